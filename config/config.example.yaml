@@ -48,7 +48,7 @@
 #   model: qwen3:1.7b                 # a smaller model of the same provider, to learn with
 #   delay_secs: 5                     # how long it must be quiet first
 #   recall_tokens: 400
-#   share: []                         # private subjects that remote providers may see: health, finance
+#   share: []                         # what remote providers may see too: health, finance, conversation
 #   subjects:
 #     - name: travel
 #       description: trips, visas, airlines

@@ -14,7 +14,7 @@ pub struct MemoryConfig {
     /// How long it must have been quiet before learning begins.
     pub delay_secs: u16,
     pub recall_tokens: u32,
-    /// Private subjects that remote providers and other programs may see.
+    /// Private subjects that remote providers and other programs may see. `conversation` is all past messages.
     pub share: Vec<String>,
     /// More subjects. One with a built-in name adds to that subject.
     pub subjects: Vec<SubjectConfig>,

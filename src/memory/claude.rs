@@ -43,7 +43,7 @@ pub fn read(mut rest: impl BufRead, session: &str, bookmark: &mut Bookmark) -> R
             bookmark.turns += 1;
             let time = entry["timestamp"].as_str().and_then(|time| time.parse().ok()).unwrap_or_else(Timestamp::now);
             let (thread, turn) = (session.into(), bookmark.turns);
-            exchanges.push(Exchange { thread, turn, time, typed: text, ..Exchange::default() });
+            exchanges.push(Exchange { thread, turn, time, typed: text, is_remote: true, ..Exchange::default() });
         } else if let Some(exchange) = exchanges.last_mut() {
             exchange.outside.extend(results);
             if entry["type"] == "assistant" && is_own && !text.is_empty() {

@@ -33,6 +33,8 @@ pub struct Exchange {
     pub is_tainted: bool,
     /// Whether it had seen something private.
     pub is_private: bool,
+    /// Whether it was a remote model.
+    pub is_remote: bool,
     /// The ids of what it had been told from memory.
     pub recalled: Vec<String>,
 }
@@ -44,6 +46,9 @@ pub struct Said {
     pub turn: u32,
     pub time: Timestamp,
     pub text: String,
+    /// They were said to a remote model.
+    #[serde(default)]
+    pub disclosed: bool,
 }
 
 impl Said {
@@ -57,7 +62,7 @@ impl Said {
 
     fn item(&self, kind: MemoryKind, suffix: &str, text: String) -> MemoryItem {
         let (id, thread, turn) = (self.message_id() + suffix, self.thread.clone(), Some(self.turn));
-        MemoryItem { id, kind, text, time: self.time, thread, turn, ..MemoryItem::default() }
+        MemoryItem { id, kind, text, time: self.time, thread, turn, disclosed: self.disclosed, ..MemoryItem::default() }
     }
 
     pub fn summary(&self, text: String, workspace: &Path) -> MemoryItem {
@@ -96,6 +101,7 @@ impl Exchange {
                 }
                 // A branch has turns that memory never saw, and which may hold piped or pasted text.
                 Event::TurnStarted { prompt, .. } => it.is_tainted |= prompt.contains('\n'),
+                Event::Configured(setup) if is_now => it.is_remote = setup.remote,
                 Event::Steered { text } if is_now => it.typed.extend(["\n\n", text]),
                 Event::Replied(reply) if is_now && !reply.text.trim().is_empty() => it.reply = reply.text.clone(),
                 Event::Attached(attachment) => {
@@ -129,7 +135,13 @@ impl Exchange {
             text[..text.floor_char_boundary(LONGEST_KEPT_BYTES)].to_owned()
         };
         let (own, pasted) = voice::split(&self.typed);
-        let said = Said { thread: self.thread.clone(), turn: self.turn, time: self.time, text: clean(&own) };
+        let said = Said {
+            thread: self.thread.clone(),
+            turn: self.turn,
+            time: self.time,
+            text: clean(&own),
+            disclosed: self.is_remote,
+        };
         let forgotten = Forgotten::read(records)?;
         let message = |speaker: &str, suffix, text| MemoryItem {
             speaker: speaker.into(),

@@ -47,7 +47,7 @@ pub fn attachments(items: Vec<MemoryItem>, told: &str, tokens: usize, subjects: 
     for item in items {
         let line = item.line();
         let is_known = told.contains(&line) || both.iter().any(|attachment| attachment.sources.contains(&item.id));
-        let attachment = &mut both[usize::from(subjects.is_private(&item))];
+        let attachment = &mut both[usize::from(subjects.stays_here(&item))];
         let addition = format!("{}\n{line}", if attachment.text.is_empty() { HEADING } else { "" });
         if !is_known && addition.len() <= room {
             room -= addition.len();

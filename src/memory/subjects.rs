@@ -14,10 +14,15 @@ const RESEMBLES: f32 = 0.2;
 const CLEARLY_RESEMBLES: f32 = 0.3;
 /// Stands for the subject of something that is known only to be private.
 pub const UNNAMED_PRIVATE: &str = "private";
+/// In `memory.share`, it stands for messages and summaries, which have no subject.
+const CONVERSATION: &str = "conversation";
 
 /// The built-in subjects and the user's. One that the user shares is not private.
 #[derive(Clone)]
-pub struct Subjects(Vec<SubjectConfig>);
+pub struct Subjects {
+    all: Vec<SubjectConfig>,
+    shares_conversation: bool,
+}
 
 /// Lower-case words with one space before, between and after them.
 fn spaced(text: &str) -> String {
@@ -47,23 +52,24 @@ impl Subjects {
                 None => all.push(own.clone()),
             }
         }
+        let is_shared = |name: &str| config.share.iter().any(|shared| spaced(shared) == spaced(name));
         for subject in &mut all {
-            subject.private &= !config.share.iter().any(|shared| spaced(shared) == spaced(&subject.name));
+            subject.private &= !is_shared(&subject.name);
         }
-        Self(all)
+        Self { all, shares_conversation: is_shared(CONVERSATION) }
     }
 
     pub fn all(&self) -> &[SubjectConfig] {
-        &self.0
+        &self.all
     }
 
     /// By its name or title, or by a start that only one has.
     pub fn named(&self, name: &str) -> Result<&SubjectConfig> {
         let wanted = spaced(name);
-        let mut starting = self.0.iter().filter(|subject| spaced(&subject.name).starts_with(wanted.trim_end()));
+        let mut starting = self.all.iter().filter(|subject| spaced(&subject.name).starts_with(wanted.trim_end()));
         let only = starting.next().filter(|_| starting.next().is_none());
-        self.0.iter().find(|subject| spaced(&subject.name) == wanted).or(only).with_context(|| {
-            let names: Vec<_> = self.0.iter().map(|subject| subject.name.as_str()).collect();
+        self.all.iter().find(|subject| spaced(&subject.name) == wanted).or(only).with_context(|| {
+            let names: Vec<_> = self.all.iter().map(|subject| subject.name.as_str()).collect();
             format!("There is no subject {name:?}. Use one of {}, or add it under memory.subjects", names.join(", "))
         })
     }
@@ -72,7 +78,7 @@ impl Subjects {
     pub fn mentioned(&self, text: &str) -> Vec<&SubjectConfig> {
         let text = spaced(text);
         let count = |subject: &SubjectConfig| subject.keywords.iter().filter(|word| has_keyword(&text, word)).count();
-        let mut found: Vec<_> = self.0.iter().map(|subject| (subject, count(subject))).collect();
+        let mut found: Vec<_> = self.all.iter().map(|subject| (subject, count(subject))).collect();
         found.retain(|(_, count)| *count > 0);
         found.sort_by_key(|(subject, count)| (subject.private, *count));
         found.into_iter().rev().map(|(subject, _)| subject).collect()
@@ -103,7 +109,7 @@ impl Subjects {
 
     /// A subject that is no longer configured counts as private, since it may have been.
     pub fn is_private_name(&self, name: &str) -> bool {
-        self.0.iter().find(|subject| subject.name == name).is_none_or(|subject| subject.private)
+        self.all.iter().find(|subject| subject.name == name).is_none_or(|subject| subject.private)
     }
 
     /// The private subjects whose keywords are in `text`.
@@ -120,6 +126,12 @@ impl Subjects {
         let mut names = item.touches.iter().chain(Some(&item.subject).filter(|name| !name.is_empty()));
         names.any(|name| self.is_private_name(name))
             || (item.kind != MemoryKind::Fact && self.sounds_private(&item.text))
+    }
+
+    /// Conversation is filed under no subject, and no list of words knows every illness or debt. So what was never
+    /// told to a remote model is kept from one, whatever it seems to be about.
+    pub fn stays_here(&self, item: &MemoryItem) -> bool {
+        self.is_private(item) || !(item.kind == MemoryKind::Fact || item.disclosed || self.shares_conversation)
     }
 }
 
@@ -161,7 +173,7 @@ impl Audience {
         item.status == MemoryStatus::Active
             && self.is_here(item)
             && self.may_use(&item.subject)
-            && !(self.outside && self.subjects.is_private(item))
+            && !(self.outside && self.subjects.stays_here(item))
     }
 }
 

@@ -43,6 +43,7 @@ impl Rollup {
         blank.rests_on = parts.iter().map(|part| part.id.clone()).collect();
         let touched: BTreeSet<_> = parts.iter().flat_map(|part| part.touches.iter().cloned()).collect();
         blank.touches = touched.into_iter().collect();
+        blank.disclosed = parts.iter().all(|part| part.disclosed || part.kind == MemoryKind::Fact);
         let is_current = |old: &MemoryItem| old.rests_on == blank.rests_on && old.time == blank.time;
         let is_due = parts.len() > 1 && !records.with_id(&blank.id)?.iter().any(is_current);
         Ok(is_due.then(|| Self { blank, parts: parts.into_iter().map(|part| part.text).collect() }))

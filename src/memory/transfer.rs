@@ -18,7 +18,7 @@ const MOST_FAULTS_NAMED: usize = 10;
 pub fn read(lines: &str, audience: &Audience, redactor: &Redactor) -> Result<Vec<MemoryItem>> {
     let (mut items, mut faults) = (Vec::new(), Vec::new());
     // Files that were joined keep their byte order marks.
-    let lines = lines.lines().map(|line| line.trim_start_matches('\u{feff}').trim());
+    let lines = lines.lines().flat_map(|line| line.split('\r')).map(|line| line.trim_start_matches('\u{feff}').trim());
     for (number, line) in (1..).zip(lines).filter(|(_, line)| !line.is_empty()) {
         match item(line, audience, redactor) {
             Ok(item) => items.push(item),

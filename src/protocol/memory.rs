@@ -131,6 +131,9 @@ pub struct MemoryItem {
     /// The subjects that a message or summary is known to touch.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub touches: Vec<String>,
+    /// A message that was said to or by a remote model, or a summary of nothing but such messages and facts.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub disclosed: bool,
     /// The ids of what a reply or summary was written from. It is forgotten with any of them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rests_on: Vec<String>,

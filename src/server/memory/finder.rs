@@ -91,7 +91,7 @@ impl Finder {
         let is_remote = self.is_remote();
         let (mut found, mut texts) = (Vec::new(), Vec::new());
         for &number in numbers {
-            if let Some(item) = records.get(shelf, number)?.filter(|item| !(is_remote && subjects.is_private(item))) {
+            if let Some(item) = records.get(shelf, number)?.filter(|item| !(is_remote && subjects.stays_here(item))) {
                 found.push(number);
                 texts.push(item.text);
             }

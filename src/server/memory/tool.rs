@@ -45,6 +45,6 @@ impl Tool for MemorySearch {
         };
         let lines: Vec<_> = found.iter().map(MemoryItem::line).collect();
         let output = if lines.is_empty() { "Nothing in memory matches.".into() } else { lines.join("\n") };
-        Ok(Outcome { private: found.iter().any(|item| audience.subjects.is_private(item)), ..Outcome::done(output) })
+        Ok(Outcome { private: found.iter().any(|item| audience.subjects.stays_here(item)), ..Outcome::done(output) })
     }
 }

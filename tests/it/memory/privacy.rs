@@ -71,6 +71,28 @@ async fn private_subjects_reach_other_programs_only_if_shared() {
 }
 
 #[test]
+fn conversation_reaches_a_remote_model_only_if_one_has_heard_it_or_it_is_shared() {
+    let scene = Scene::new([]);
+    let learn_nothing = |more: &str| scene.configure(&format!("memory: {{learn: false, {more}}}"));
+    learn_nothing("");
+    scene.piped(&["memory", "import"], br#"{"text": "My tinnitus is worst on Fridays"}"#).expect(0);
+    scene.ok(&["run", "The bailiffs come on Fridays"]);
+    settle(&scene, 1);
+    scene.ok(&["server", "stop"]);
+    scene.model.describe("remote_host", json!("https://models.example"));
+    scene.ok(&["run", "--model", ScriptedModel::NAME, "Releases go out on Fridays"]);
+    settle(&scene, 2);
+    let found = || {
+        scene.model.then([call("memory_search", json!({"query": "Fridays"}))]);
+        scene.ok(&["run", "--model", ScriptedModel::NAME, "Look it up"]);
+        ["tinnitus", "bailiffs", "Releases"].map(|word| sent(&scene).contains(word))
+    };
+    assert_eq!(found(), [false, false, true]);
+    learn_nothing("share: [conversation]");
+    assert_eq!(found(), [true; 3]);
+}
+
+#[test]
 fn a_thread_that_moves_to_a_remote_model_takes_nothing_private_along() {
     let scene = eager([say("Mind the insulin."), call("memory_search", json!({"query": "morning insulin"}))]);
     add(&scene, &["I take insulin each morning"]);
