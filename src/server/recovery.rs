@@ -85,6 +85,9 @@ fn interrupted(proposal: &Proposal) -> Outcome {
         Action::Change { files } if files.iter().all(is_made) => {
             Outcome { changes: files.clone(), ..Outcome::done("The change was made just before the server stopped.") }
         }
-        _ => Outcome::failed("The server stopped while this ran, so look at what it did. It was not run again."),
+        _ => Outcome {
+            notes: vec!["Undo cannot cover what it changed before the server stopped.".into()],
+            ..Outcome::failed("The server stopped while this ran, so look at what it did. It was not run again.")
+        },
     }
 }

@@ -1,5 +1,7 @@
 //! Answers requests to undo, redo and add up changes.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 
 use super::requests::{Answer, Asked, answer};
@@ -20,7 +22,7 @@ pub fn handle(asked: &Asked, request: UndoRequest) -> Result<Answer> {
             let jail = Jail::new(&*turn::settings_in(asked, &thread)?);
             answer(UndoPlan { thread: thread.id.clone(), title, ..undo::plan(&jail, blobs, &steps) })
         }
-        UndoRequest::Apply(plan) => apply(asked, &*threads.get(&plan.thread)?, plan).and_then(answer),
+        UndoRequest::Apply(plan) => apply(asked, &threads.get(&plan.thread)?, plan).and_then(answer),
         UndoRequest::Sum { thread, turn } => {
             answer(undo::sum(blobs, &threads.get(&thread)?.with_entries(|entries| undo::changing(entries, turn))))
         }
@@ -43,7 +45,7 @@ fn find(asked: &Asked, target: UndoTarget) -> Result<Option<ThreadInfo>> {
     Ok(latest.map(|(_, info)| info))
 }
 
-fn apply(asked: &Asked, thread: &Thread, plan: UndoPlan) -> Result<()> {
+fn apply(asked: &Asked, thread: &Arc<Thread>, plan: UndoPlan) -> Result<()> {
     let settings = turn::settings_in(asked, thread)?;
     let running = Running { attendance: Attendance::Script, cancel: Default::default() };
     // Recorded first, as nothing may happen without its audit line.
@@ -54,6 +56,6 @@ fn apply(asked: &Asked, thread: &Thread, plan: UndoPlan) -> Result<()> {
     });
     let written = changes::write(&Jail::new(&settings), &asked.server.store().blobs, &plan.changes);
     let late = thread.end(written.is_err().then(|| Event::Undone { steps: Vec::from_iter(seq), changes: Vec::new() }));
-    turn::start_queued(asked, &asked.server.threads.get(&thread.id)?, late);
+    turn::start_queued(asked, thread, late);
     written
 }

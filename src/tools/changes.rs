@@ -43,7 +43,7 @@ pub fn write(jail: &Jail, blobs: &Blobs, changes: &[FileChange]) -> Result<()> {
     for change in changes {
         match on_disk(change) {
             Ok(now) if now == change.after => {}
-            Ok(now) if now == change.before => pending.push((change, load(blobs, &change.after)?)),
+            Ok(now) if now == change.before => pending.push((change, blobs.get_side(&change.after)?)),
             Ok(_) => bail!(Stale(change.name.clone())),
             Err(error) => return Err(error),
         }
@@ -51,7 +51,7 @@ pub fn write(jail: &Jail, blobs: &Blobs, changes: &[FileChange]) -> Result<()> {
     let _intent = blobs.intend(&pending.iter().map(|(change, _)| *change).collect::<Vec<_>>())?;
     let Err(error) = replace(jail, &pending) else { return Ok(()) };
     let written = pending.iter().filter(|(change, _)| on_disk(change).is_ok_and(|now| now == change.after));
-    let old: Result<Vec<_>> = written.map(|(change, _)| Ok((*change, load(blobs, &change.before)?))).collect();
+    let old: Result<Vec<_>> = written.map(|(change, _)| Ok((*change, blobs.get_side(&change.before)?))).collect();
     match old.and_then(|old| replace(jail, &old)) {
         Ok(()) => bail!("{error:#}. No file was changed."),
         Err(second) => bail!("{error:#}. The files already written could not be put back: {second:#}"),
@@ -67,18 +67,14 @@ fn replace(jail: &Jail, files: &[(&FileChange, Option<Vec<u8>>)]) -> Result<()> 
     jail.replace(&files.collect::<Vec<_>>())
 }
 
-fn load(blobs: &Blobs, hash: &Option<String>) -> Result<Option<Vec<u8>>> {
-    hash.as_deref().map(|hash| blobs.get(hash)).transpose()
-}
-
 /// Writes what the person kept of an approved change, around whatever they saved since it was proposed.
 pub fn carry_out(approved: &Approved, env: &Env) -> Result<Outcome> {
     let Action::Change { files } = &approved.proposal().action else { bail!("The proposal changes no file.") };
     let (mut changes, mut report) = (Vec::new(), Vec::new());
     for (index, proposed) in files.iter().enumerate() {
         let reviews: Vec<_> = approved.review().hunks.iter().filter(|review| review.file == index).cloned().collect();
-        let before = load(&env.blobs, &proposed.before)?;
-        let wanted = patch::review(before.as_deref(), load(&env.blobs, &proposed.after)?.as_deref(), &reviews)?;
+        let before = env.blobs.get_side(&proposed.before)?;
+        let wanted = patch::review(before.as_deref(), env.blobs.get_side(&proposed.after)?.as_deref(), &reviews)?;
         let now = env.jail.read(&proposed.path)?.map(|content| content.bytes);
         let after = match (&before, &wanted, &now) {
             _ if now == before || now == wanted => wanted,

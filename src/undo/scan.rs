@@ -11,8 +11,10 @@ use anyhow::Result;
 use rayon::prelude::*;
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat, fstat, lstat, open, statat};
 
+use crate::platform::Watch;
 use crate::sandbox::Jail;
 use crate::store::Blobs;
+use crate::tools::Env;
 
 pub const LARGEST_FILE_BYTES: u64 = 8 << 20;
 /// The most that one look copies.
@@ -30,11 +32,22 @@ pub struct Scan {
     /// A listing in which nothing has changed is shared with the look before.
     pub folders: HashMap<PathBuf, Arc<Listing>>,
     pub copied_bytes: u64,
+    /// When it began, by the watch's count.
+    moment: u64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Care {
+    /// Passes over the folders in which the system saw no write.
+    Quick,
+    /// Asks about every file, as a command could write where no watch sees it.
+    Thorough,
 }
 
 #[derive(Default)]
 pub struct Listing {
     stamp: Stamp,
+    watched_as: Option<i32>,
     pub files: BTreeMap<OsString, Seen>,
     folders: Vec<OsString>,
     /// What the walk leaves out, each with a glance at it.
@@ -68,6 +81,22 @@ impl Stamp {
     }
 }
 
+impl Listing {
+    /// Whether the folder has the same names, and what is ignored in it looks the same.
+    fn holds_for(&self, path: &Path, found: &Stat) -> bool {
+        self.stamp.holds_for(found) && self.ignored.iter().all(|(name, was)| glance(&path.join(name)) == *was)
+    }
+
+    fn has_same_files(&self, stat: impl Fn(&OsStr) -> Option<Stat>) -> bool {
+        self.files.iter().all(|(name, seen)| stat(name).is_some_and(|found| seen.stamp.holds_for(&found)))
+    }
+
+    fn has_same_rules(&self, stat: impl Fn(&OsStr) -> Option<Stat>) -> bool {
+        let digest_then = |name| self.files.get(name).map(|seen| seen.stamp.digest);
+        RULE_FILES.map(OsStr::new).into_iter().all(|name| stat(name).as_ref().map(digest) == digest_then(name))
+    }
+}
+
 /// For each folder, the names that are not ignored, and whether each is a folder.
 type Walked = HashMap<PathBuf, Vec<(OsString, bool)>>;
 
@@ -75,15 +104,18 @@ struct Looker<'a> {
     jail: &'a Jail,
     blobs: &'a Blobs,
     last: &'a Scan,
+    watch: &'a Watch,
+    care: Care,
     began: jiff::Timestamp,
     copied: AtomicU64,
 }
 
 /// Fails if a copy cannot be kept, as on a full disk.
-pub fn scan(jail: &Jail, blobs: &Blobs, roots: &[PathBuf], last: &Scan) -> Result<Scan> {
-    let looker = Looker { jail, blobs, last, began: jiff::Timestamp::now(), copied: 0.into() };
-    let folders = THREADS.as_ref()?.install(|| looker.look_into(roots.to_vec(), None))?;
-    Ok(Scan { folders: folders.into_iter().collect(), copied_bytes: looker.copied.into_inner() })
+pub fn scan(env: &Env, last: &Scan, watch: &mut Watch, care: Care) -> Result<Scan> {
+    let (moment, began) = (watch.catch_up(), jiff::Timestamp::now());
+    let looker = Looker { jail: &env.jail, blobs: &env.blobs, last, watch, care, began, copied: 0.into() };
+    let folders = THREADS.as_ref()?.install(|| looker.look_into(env.settings.roots.clone(), None))?;
+    Ok(Scan { folders: folders.into_iter().collect(), copied_bytes: looker.copied.into_inner(), moment })
 }
 
 impl Looker<'_> {
@@ -94,31 +126,34 @@ impl Looker<'_> {
 
     /// The listings of `path` and of all below it. `walked` is given where the last look's names cannot be trusted.
     fn look(&self, path: PathBuf, walked: Option<&Walked>) -> Result<Vec<(PathBuf, Arc<Listing>)>> {
-        let opened = open(&path, OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty());
-        let Ok((found, folder)) = opened.and_then(|folder| Ok((fstat(&folder)?, folder))) else { return Ok(vec![]) };
-        let stat = |name: &OsStr| statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW).ok();
         let last = self.last.folders.get(&path);
-        let is_unchanged = |last: &&Arc<Listing>| {
-            last.stamp.holds_for(&found)
-                && last.files.iter().all(|(name, seen)| stat(name).is_some_and(|found| seen.stamp.holds_for(&found)))
-                && last.ignored.iter().all(|(name, was)| glance(&path.join(name)) == *was)
-        };
-        let same_rules = |last: &Arc<Listing>| {
-            let digest_then = |name| last.files.get(name).map(|seen| seen.stamp.digest);
-            RULE_FILES.map(OsStr::new).into_iter().all(|name| stat(name).as_ref().map(digest) == digest_then(name))
-        };
         let mut below = None;
-        let listing = match (walked, last.filter(|_| walked.is_none()).filter(is_unchanged)) {
-            (_, Some(last)) => last.clone(),
-            (Some(walked), _) => self.list(&path, &found, walked, stat)?,
-            _ if last.is_some_and(same_rules) => self.list(&path, &found, &self.walk(&path, Some(1)), stat)?,
-            _ => self.list(&path, &found, below.insert(self.walk(&path, None)), stat)?,
+        let listing = match last.filter(|last| walked.is_none() && self.is_quiet(&path, last)) {
+            Some(last) => last.clone(),
+            None => {
+                let opened = open(&path, OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty());
+                let Ok((found, folder)) = opened.and_then(|it| Ok((fstat(&it)?, it))) else { return Ok(vec![]) };
+                let stat = |name: &OsStr| statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW).ok();
+                match (walked, last) {
+                    (Some(walked), _) => self.list(&path, &found, walked, stat)?,
+                    (_, Some(last)) if last.holds_for(&path, &found) && last.has_same_files(stat) => last.clone(),
+                    (_, Some(last)) if last.has_same_rules(stat) => {
+                        self.list(&path, &found, &self.walk(&path, Some(1)), stat)?
+                    }
+                    _ => self.list(&path, &found, below.insert(self.walk(&path, None)), stat)?,
+                }
+            }
         };
-        drop(folder);
         let inner = listing.folders.iter().map(|name| path.join(name)).collect();
         let mut listings = self.look_into(inner, walked.or(below.as_ref()))?;
         listings.push((path, listing));
         Ok(listings)
+    }
+
+    fn is_quiet(&self, path: &Path, last: &Listing) -> bool {
+        self.care == Care::Quick
+            && last.watched_as.is_some_and(|folder| self.watch.is_quiet_since(folder, self.last.moment))
+            && lstat(path).is_ok_and(|found| last.holds_for(path, &found))
     }
 
     fn walk(&self, folder: &Path, depth: Option<usize>) -> Walked {
@@ -138,12 +173,15 @@ impl Looker<'_> {
         walked: &Walked,
         stat: impl Fn(&OsStr) -> Option<Stat>,
     ) -> Result<Arc<Listing>> {
-        let mut listing = Listing { stamp: self.stamp(found), ..Listing::default() };
+        let mut listing = Listing { stamp: self.stamp(found), watched_as: self.watch.add(path), ..Listing::default() };
+        let device = found.st_dev;
         let last = self.last.folders.get(path);
         for (name, is_folder) in walked.get(path).into_iter().flatten() {
             if *is_folder {
                 listing.folders.push(name.clone());
             } else if let Some(found) = stat(name) {
+                // It can be written under another name, where this folder's watch would not see it.
+                listing.watched_as.take_if(|_| found.st_nlink > 1 || found.st_dev != device);
                 let known = last.and_then(|last| last.files.get(name)).filter(|seen| seen.stamp.holds_for(&found));
                 let seen = known.map_or_else(|| self.keep(&path.join(name), &found), |seen| Ok(seen.clone()))?;
                 listing.files.insert(name.clone(), seen);

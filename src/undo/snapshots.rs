@@ -7,7 +7,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
-use super::scan::{LARGEST_FILE_BYTES, Scan, scan};
+use super::scan::{Care, LARGEST_FILE_BYTES, Scan, scan};
+use crate::platform::Watch;
 use crate::protocol::{FileChange, Outcome};
 use crate::tools::Env;
 
@@ -23,6 +24,7 @@ pub struct Snapshots(Arc<Mutex<Latest>>);
 #[derive(Default)]
 struct Latest {
     scans: HashMap<Vec<PathBuf>, Arc<Scan>>,
+    watch: Option<Watch>,
     /// `None` until this server has first pruned.
     copied_since_pruning: Option<u64>,
 }
@@ -34,11 +36,13 @@ impl Snapshots {
             return run.await;
         }
         let snapshots = self.clone();
-        let before =
-            env.blocking(move |env| snapshots.look(env)).await.context("It was not run, as it could not be undone")?;
+        let before = env
+            .blocking(move |env| snapshots.look(env, Care::Quick))
+            .await
+            .context("It was not run, as it could not be undone")?;
         let mut outcome = run.await.unwrap_or_else(|error| Outcome::failed(format!("{error:#}")));
         let snapshots = self.clone();
-        match env.blocking(move |env| Ok(compare(env, &before, &*snapshots.look(env)?))).await {
+        match env.blocking(move |env| Ok(compare(env, &before, &*snapshots.look(env, Care::Thorough)?))).await {
             Ok((changes, note)) => {
                 outcome.changes.extend(changes);
                 outcome.notes.extend(note);
@@ -50,10 +54,10 @@ impl Snapshots {
         Ok(outcome)
     }
 
-    fn look(&self, env: &Env) -> Result<Arc<Scan>> {
-        let mut latest = self.0.lock();
+    fn look(&self, env: &Env, care: Care) -> Result<Arc<Scan>> {
+        let latest = &mut *self.0.lock();
         let last = latest.scans.entry(env.settings.roots.clone()).or_default();
-        let now = Arc::new(scan(&env.jail, &env.blobs, &env.settings.roots, last)?);
+        let now = Arc::new(scan(env, last, latest.watch.get_or_insert_default(), care)?);
         *last = now.clone();
         latest.copied_since_pruning = latest.copied_since_pruning.map(|bytes| bytes + now.copied_bytes);
         Ok(now)

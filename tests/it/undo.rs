@@ -89,3 +89,25 @@ fn it_covers_what_a_command_changed_and_names_what_it_cannot() {
     assert_eq!(scene.project.join("tool").metadata().unwrap().permissions().mode() & 0o777, 0o755);
     assert!(!scene.project.join("new/file").exists());
 }
+
+#[test]
+fn what_the_user_wrote_between_two_commands_is_not_the_second_ones() {
+    let scene = Scene::new([]);
+    let elsewhere = scene.project.with_file_name("linked");
+    ["a/in place", "b/linked", "c/moved/file"].iter().for_each(|path| scene.write(path, "old\n"));
+    std::fs::hard_link(scene.project.join("b/linked"), &elsewhere).unwrap();
+    let run = |command: &str| {
+        // A folder that has only just changed is listed again, watched or not.
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        scene.model.then([call("shell_run", json!({"command": command})), say("Ran.")]);
+        scene.ok(&["run", "-y", "go"]);
+    };
+    run(":");
+    std::fs::rename(scene.project.join("c/moved"), scene.project.join("c/aside")).unwrap();
+    ["a/in place".as_ref(), elsewhere.as_path(), "c/moved/file".as_ref()]
+        .iter()
+        .for_each(|it| scene.write(it, "mine\n"));
+    run("for file in a/* b/* c/moved/*; do echo theirs >> \"$file\"; done");
+    scene.ok(&["undo", "-y"]);
+    assert_eq!(["a/in place", "b/linked", "c/moved/file"].map(|path| scene.read(path)), ["mine\n"; 3]);
+}

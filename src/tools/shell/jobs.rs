@@ -44,7 +44,10 @@ pub(super) fn keep(command: &str, running: Running, env: &Env) -> Outcome {
     if let Some((oldest, _)) = (jobs.len() >= MOST_JOBS).then(|| jobs.pop_first()).flatten() {
         ending += &format!(" Job {oldest} was stopped to make room.");
     }
-    let outcome = running.outcome_as(Status::Done, &ending);
+    let mut outcome = running.outcome_as(Status::Done, &ending);
+    outcome
+        .notes
+        .push("Undo cannot cover what this job changes from now on, as it cannot be told from your own work.".into());
     jobs.insert(number, Job { command: command.into(), running: running.into() });
     outcome
 }

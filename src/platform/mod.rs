@@ -1,0 +1,44 @@
+//! What differs between Linux and macOS, outside the sandbox's back ends.
+
+#[cfg(target_os = "linux")]
+mod watch;
+
+use std::path::PathBuf;
+
+#[cfg(target_os = "linux")]
+pub use self::watch::Watch;
+
+/// Other systems report a change some time after it, so no folder is known to be quiet.
+#[cfg(not(target_os = "linux"))]
+#[derive(Default)]
+pub struct Watch;
+
+#[cfg(not(target_os = "linux"))]
+impl Watch {
+    pub fn add(&self, _folder: &std::path::Path) -> Option<i32> {
+        None
+    }
+
+    pub fn catch_up(&mut self) -> u64 {
+        0
+    }
+
+    pub fn is_quiet_since(&self, _folder: i32, _moment: u64) -> bool {
+        false
+    }
+}
+
+/// The running binary, to start it again. On Linux this works even after the file was replaced.
+pub fn own_program() -> std::io::Result<PathBuf> {
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
+}
+
+/// Leaves the terminal's session and the client's folder, so that neither a hang-up nor an unmount concerns the server.
+pub fn become_daemon() -> std::io::Result<()> {
+    // It fails only for a group leader, which is a server started by hand in a shell.
+    rustix::process::setsid().ok();
+    // Started through `/proc/self/exe`, it would be listed as "exe".
+    #[cfg(target_os = "linux")]
+    rustix::thread::set_name(c"assent")?;
+    std::env::set_current_dir("/")
+}
