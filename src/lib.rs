@@ -7,6 +7,8 @@ pub mod cli;
 pub mod client;
 pub mod config;
 pub mod files;
+#[cfg(test)]
+mod fuzz;
 pub mod mcp;
 pub mod memory;
 pub mod model;

@@ -96,7 +96,7 @@ impl Agent {
             Input::Chunk(chunk) => {
                 let mut effects = self.draft.as_mut().map(|draft| draft.push(chunk)).unwrap_or_default();
                 if self.is_guided()
-                    && self.draft.as_ref().is_some_and(|draft| self.guided.has_heard_enough(draft.text()))
+                    && self.draft.as_ref().is_some_and(|draft| self.guided.has_heard_enough(&self.brief, draft.text()))
                 {
                     effects.extend(self.answered(journal, false, Usage::default()));
                 }
@@ -140,7 +140,7 @@ impl Agent {
         let (mut effects, mut answer) = draft.finish(cut_off, usage);
         self.broken_streams = 0;
         let tries_calls = !answer.reply.calls.is_empty() || matches!(answer.flaw, Some(Flaw::BrokenCall(_)));
-        if self.is_guided() && tries_calls && !self.guided.is_doubting() {
+        if self.is_guided() && tries_calls && !self.guided.asks_aside() {
             if !std::mem::take(&mut self.brief.may_switch) {
                 let message =
                     "Stopped: the model keeps writing tool calls. Try --drive tools, or another model.".into();
@@ -162,7 +162,7 @@ impl Agent {
     fn failed(&mut self, journal: &[Entry], error: ModelError) -> Vec<Effect> {
         let partial = self.draft.take().and_then(Draft::abandon);
         let restart = Effect::Show(Live::Restarted);
-        if self.guided.is_doubting() {
+        if self.guided.asks_aside() {
             return self.guided.answered(Turn { brief: &self.brief, journal }, Answer::default());
         }
         if matches!(error, ModelError::BrokeOff(_)) && self.broken_streams < MOST_BROKEN_STREAMS {
@@ -192,7 +192,7 @@ impl Agent {
     /// Opens a draft for each request, or ends the turn at the step limit. A request behind the scenes is no step.
     fn metered(&mut self, journal: &[Entry], mut effects: Vec<Effect>) -> Vec<Effect> {
         let Some(Effect::Ask(request)) = effects.last() else { return effects };
-        if self.tool_loop.is_summarising() || self.guided.is_doubting() {
+        if self.tool_loop.is_summarising() || self.guided.asks_aside() {
             self.draft = Some(Draft::unseen());
         } else if self.requests < self.brief.max_steps {
             self.requests += 1;

@@ -2,9 +2,9 @@
 
 use bstr::ByteSlice;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::fuzz;
 use crate::protocol::HunkReview;
 
 #[track_caller]
@@ -161,8 +161,37 @@ fn lines() -> impl Strategy<Value = Vec<u8>> {
     prop::collection::vec(line, 0..30).prop_map(|lines| lines.concat())
 }
 
+fn spoiled_patches() -> impl Strategy<Value = String> {
+    let samples = [
+        "--- a/f\n+++ b/f\n@@ -1,3 +1,3 @@\n fn a() {\n-\tb\n+\tx\n }\n@@ -5 +5,2 @@\n é\n+y\n\\ No newline at end of file\n",
+        "```diff\ndiff --git a/f b/g\nrename from f\nrename to g\n--- \"a/f\"\n+++ b/g\n@@\n }\n\n-é\n```\n",
+        "*** Begin Patch\n*** Update File: f\n@@ fn a\n-b\n+x\n*** End of File\n*** Add File: g\n+y\n*** End Patch\n",
+    ];
+    let pieces = [
+        "\n",
+        "\r\n",
+        "@@",
+        "\n@@\n",
+        "\n-",
+        "\n+",
+        "\n ",
+        "\t",
+        "é",
+        "--- ",
+        "+++ ",
+        "*** ",
+        "\"",
+        "\\",
+        "0",
+        "99999999999999999999",
+        "/dev/null",
+        "```",
+    ];
+    fuzz::mutated(fuzz::samples(&samples), &pieces)
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(fuzz::seeded())]
 
     #[test]
     fn bytes_outside_an_edit_never_change(head in lines(), tail in lines(), bom: bool, cut: bool, new in "[x-z]{1,3}") {
@@ -198,7 +227,18 @@ proptest! {
     }
 
     #[test]
-    fn no_input_panics(file in lines(), old in "[ab\t \n}é]{0,6}", new in "[ab\t \n{é]{0,9}", text in "(@@\n|[-+ ]?[ab \t}]{0,2}\n){0,8}") {
+    fn fuzz_a_patch_loses_no_line_that_it_does_not_quote(text in spoiled_patches()) {
+        for part in parse(&text).into_iter().flatten() {
+            if let Operation::Update(hunks) = part.operation
+                && let Ok(after) = apply("first\nfn a() {\n\tb\n}\n\né\n".as_bytes(), &hunks)
+            {
+                prop_assert!(after.starts_with(b"first\n"), "{:?}", after.as_bstr());
+            }
+        }
+    }
+
+    #[test]
+    fn fuzz_no_edit_panics(file in lines(), old in "[ab\t \n}é]{0,6}", new in "[ab\t \n{é]{0,9}", text in "(@@\n|[-+ ]?[ab \t}]{0,2}\n){0,8}") {
         replace(&file, &old, &new, old.len() % 2 == 0).ok();
         patched(&file, &format!("@@\n{text}")).ok();
     }

@@ -49,12 +49,15 @@ impl Script {
         let ready = text.len() <= LONGEST_BYTES && parser.set_language(&tree_sitter_bash::LANGUAGE.into()).is_ok();
         let Some(tree) = ready.then(|| parser.parse(text, None)).flatten() else { return Self::default() };
         // The grammar and the shell disagree about these.
-        let odd = text.contains("\\\n") || text.contains(|c: char| c.is_control() && c != '\n' && c != '\t');
+        let odd = ["\\\n", "\\ ", "\\\t"].iter().any(|escaped| text.contains(escaped))
+            || text.contains(|c: char| c.is_control() && c != '\n' && c != '\t');
         let mut script = Self { commands: Vec::new(), plain: !odd && !tree.root_node().has_error() };
         let mut pending = vec![tree.root_node()];
         while let Some(node) = pending.pop() {
             let source = &text[node.byte_range()];
-            if node.kind() == "file_redirect" && HARMLESS_REDIRECTS.contains(&source.replace(' ', "").as_str()) {
+            if node.kind() == "file_redirect"
+                && HARMLESS_REDIRECTS.contains(&source.replace("> ", ">").replace("< ", "<").as_str())
+            {
                 continue;
             }
             let expands = matches!(node.kind(), "word" | "string_content") && source.contains(['$', '`']);

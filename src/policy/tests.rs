@@ -143,3 +143,34 @@ fn a_saved_approval_ends_when_the_tool_changes() {
     let situation = with(Vec::from_iter(always(&skill("one"), "/w".as_ref())));
     assert_eq!(["one", "two"].map(|print| judge(&skill(print), &situation).ruling), [Allow, AskPerson]);
 }
+
+fn spoiled_commands() -> impl proptest::strategy::Strategy<Value = String> {
+    let samples = ["qq x 'y z' \"w\"", "qq -x && qz y | qq 2>&1; qz", "qq x >/dev/null\nqz \"a\"'b'c"];
+    let pieces = [
+        " ", "\n", "\t", ";", "&", "|", "'", "\"", "\\", "$", "`", "(", ")", "{", "}", "<", ">", "#", "=", "!", "[",
+        "]", "*", "qq", "$(qz)", "2", "é",
+    ];
+    crate::fuzz::mutated(crate::fuzz::samples(&samples), &pieces)
+}
+
+proptest::proptest! {
+    #![proptest_config(crate::fuzz::seeded())]
+
+    /// With no program on its path, the real shell only reports what it would have run.
+    #[test]
+    fn fuzz_bash_does_no_more_with_a_plain_command_than_was_seen(text in spoiled_commands()) {
+        let script = Script::parse(&text);
+        if script.plain && script.commands.iter().all(|words| words[0].starts_with('q') && !words[0].contains('/')) {
+            let folder = tempfile::tempdir().unwrap();
+            let report = r#"exec 3>&1; command_not_found_handle() { printf '%s\n' "${*//$'\n'/ }" >&3; }; eval "$1""#;
+            let mut bash = std::process::Command::new("/bin/bash");
+            bash.args(["-c", report, "bash", &text]).env_clear().env("PATH", "/nowhere").env("HOME", "~");
+            let ran = bash.current_dir(&folder).output().unwrap();
+            let seen: Vec<_> = script.commands.iter().map(|words| words.join(" ").replace('\n', " ")).collect();
+            for command in String::from_utf8_lossy(&ran.stdout).lines() {
+                assert!(seen.iter().any(|seen| seen == command), "{command:?} is not among {seen:?}");
+            }
+            assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+        }
+    }
+}

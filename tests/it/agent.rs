@@ -89,7 +89,7 @@ fn a_guided_edit_changes_only_its_own_bytes() {
         .concat()
     };
     scene.write("deep/down/cart.py", file("1"));
-    scene.assent(&["run", "-y", "net_total should be 2"]).expect(0).says("nobody asked for, to other");
+    scene.assent(&["run", "-y", "can net_total be 2?"]).expect(0).says("nobody asked for, to other");
     assert_eq!(std::fs::read(scene.project.join("deep/down/cart.py")).unwrap(), file("2"));
 }
 

@@ -66,7 +66,10 @@ pub fn essence(language: &Language, text: &str) -> Vec<String> {
         if language.indented && brackets <= 0 && before.trim().is_empty() {
             levels.retain(|&level| level < before.len());
             levels.push(before.len());
-            essence.push("\n".repeat(levels.len()));
+            // A block may begin on the line of its colon.
+            if essence.last().is_none_or(|last| last != ":") {
+                essence.push("\n".repeat(levels.len()));
+            }
         }
         brackets += i32::from("([{".contains(token)) - i32::from(")]}".contains(token));
         let closes = tokens.get(index + 1).is_none_or(|(_, next)| ")]}".contains(next));

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Place, Survey, words};
-use crate::outline::Kind;
+use crate::outline::{Definition, Kind};
 
 /// How a request refers to a definition, from the least to the most certain.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,6 +32,11 @@ pub fn rank(survey: &Survey, request: &str) -> Vec<Ranked> {
     let (wanted, names) = (words::terms(&prose), words::code_names(&prose));
     let written: HashSet<&str> = words::identifiers(&prose).collect();
     let lowered: HashSet<String> = written.iter().map(|word| word.to_lowercase()).collect();
+    let exact = survey.places().map(|place| survey.item(place).name.as_str()).filter(|name| written.contains(name));
+    let taken: HashSet<String> = exact.map(str::to_lowercase).collect();
+    let is_owner_written = |item: &Definition| item.parent.as_deref().is_some_and(|parent| written.contains(parent));
+    let owned = survey.places().map(|place| survey.item(place)).filter(|item| is_owner_written(item));
+    let owned: HashSet<&str> = owned.map(|item| item.name.as_str()).collect();
 
     let is_candidate = |place: &Place| {
         let is_code = matches!(
@@ -65,8 +70,10 @@ pub fn rank(survey: &Survey, request: &str) -> Vec<Ranked> {
         let is_spelt_out = !name_terms.is_empty() && name_terms.is_subset(&wanted);
         let is_constructor = item.parent.as_deref() == Some(name);
         let mention = match name.trim_matches('_') {
-            _ if is_constructor => Mention::Described,
+            _ if is_constructor || owned.contains(name) && !is_owner_written(item) => Mention::Described,
             bare if names.contains(name) || in_parent && names.contains(bare) => Mention::Named,
+            // `Table` means the class, and not a function `table`.
+            _ if !written.contains(name) && taken.contains(&name.to_lowercase()) => Mention::Described,
             _ if is_spelt_out && name.len() > 1 && lowered.contains(&name.to_lowercase()) => Mention::Worded,
             _ if is_spelt_out && name_terms.len() > 1 => Mention::Worded,
             _ => Mention::Described,

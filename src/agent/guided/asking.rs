@@ -2,12 +2,16 @@
 
 use super::cue::{Cue, Form};
 use super::doubts::doubts;
+use super::focus::new_function;
 use super::splice::{Change, Miss};
+use super::task::Task;
 use super::{Guided, Phase, Turn, request};
 use crate::agent::code::fence::{self, FENCE};
+use crate::agent::code::locate::Mention;
 use crate::agent::draft::Answer;
-use crate::agent::{CUT_OFF, Effect, budget, history, notice, nudge, progress, replied, summary};
-use crate::protocol::{Ending, Event, Mode};
+use crate::agent::{Brief, CUT_OFF, Effect, budget, history, notice, nudge, progress, replied, summary};
+use crate::outline::Definition;
+use crate::protocol::{Ending, Event, Live, Mode, Reply};
 
 /// Each attempt's temperature and cue. The first samples are the likeliest, and later ones stray further.
 const ATTEMPTS: [(f32, Form); 7] = [
@@ -36,10 +40,15 @@ impl Guided {
     pub(super) fn prepare(&mut self, fault: Option<&str>) -> Vec<Effect> {
         let task = &mut self.task;
         task.aim(if self.rewritten.is_some() { 0 } else { self.attempt });
-        let function =
-            task.sole_function(self.rewritten.as_deref()).filter(|_| self.attempt > 0 || task.failure.is_some());
+        let is_known = self.attempt > 0 || task.failure.is_some() || self.rewritten.is_some();
+        let function = task.sole_function(self.rewritten.as_deref()).filter(|_| is_known);
         let cue = function
             .and_then(|place| Cue::function(&task.survey, place, ATTEMPTS[self.attempt].1, &task.aim_in_words()));
+        let cue = cue.or_else(|| {
+            let added =
+                new_function(&task.survey, &task.request).filter(|name| self.rewritten.as_ref() == Some(name))?;
+            Some(Cue::method(&added))
+        });
         (self.phase, self.cue) = (Phase::Prepared, cue.unwrap_or_else(|| Cue::fence(&task.fence())));
         let ask = match (task.new_file(), function.map(|place| &task.survey.item(place).name)) {
             (Some(path), _) => format!("Write all of {path}."),
@@ -65,24 +74,47 @@ impl Guided {
         let shown = self.task.attachment().map_or(0, |attachment| attachment.text.len() as u32);
         request.max_tokens = (!turn.brief.model.thinking).then_some(REPLY_TOKENS + shown / 2);
         request.temperature = Some(ATTEMPTS[self.attempt].0);
-        request.prefill = (self.wants_change && turn.brief.model.prefill).then(|| self.cue.prefill.clone());
+        let is_begun = self.wants_change || self.rewritten.is_some();
+        request.prefill = (is_begun && turn.brief.model.prefill).then(|| self.cue.prefill.clone());
         vec![Effect::Ask(request)]
     }
 
-    pub fn has_heard_enough(&self, text: &str) -> bool {
-        match self.phase {
+    /// The method that is wanted, if a first reply has begun on its class. A model that goes on copies the members that it
+    /// was shown, and invents the others.
+    fn method_strayed_from(&self, brief: &Brief, text: &str) -> Option<String> {
+        let is_first = self.attempt == 0 && self.rewritten.is_none() && brief.model.prefill;
+        let class =
+            text.strip_prefix(FENCE).filter(|_| is_first)?.split_once('\n')?.1.strip_prefix("class ")?.trim_end();
+        let Task { survey, focus, request, .. } = &self.task;
+        let Some(place) = self.task.sole_function(None) else {
+            let is_shown = focus.places.keys().any(|it| survey.item(*it).name == class);
+            return new_function(survey, request).filter(|_| is_shown && self.task.fence() == "python");
+        };
+        let Definition { name, parent, .. } = survey.item(place);
+        (parent.as_deref() == Some(class) && focus.places[&place] == Mention::Named).then(|| name.clone())
+    }
+
+    pub fn has_heard_enough(&self, brief: &Brief, text: &str) -> bool {
+        match &self.phase {
+            Phase::Probing(probing) => probing.has_heard_enough(text),
+            _ if self.method_strayed_from(brief, text).is_some() => true,
             Phase::Doubting(_) => text.trim_start().len() >= "edit".len(),
             _ => request::has_overrun(text) || self.cue.rejoined(text).is_some(),
         }
     }
 
     pub fn answered(&mut self, turn: Turn, Answer { reply, cut_off, .. }: Answer) -> Vec<Effect> {
-        if let Phase::Doubting(result) = std::mem::take(&mut self.phase) {
-            return if request::is_for_change(&reply.text) {
-                self.accept(turn, result)
-            } else {
-                self.finish(Vec::new())
-            };
+        match std::mem::take(&mut self.phase) {
+            Phase::Probing(probing) => {
+                return self.probed(turn, probing, if cut_off { Reply::default() } else { reply });
+            }
+            Phase::Doubting(result) if request::is_for_change(&reply.text) => return self.accept(turn, result),
+            Phase::Doubting(_) => return self.finish(Vec::new()),
+            _ => {}
+        }
+        if let Some(method) = self.method_strayed_from(turn.brief, &reply.text) {
+            self.rewritten = Some(method);
+            return [vec![Effect::Show(Live::Restarted)], self.prepare(None)].concat();
         }
         let blocks = fence::blocks(&self.cue.completed(&reply.text));
         let result = if cut_off { Err(Miss::Syntax("it was cut off".into())) } else { self.task.change(&blocks) };

@@ -35,6 +35,11 @@ impl Cue {
         Self { prefill: format!("{FENCE}{language}\n"), ..Self::default() }
     }
 
+    /// A new method in Python, where its first words are known without its types.
+    pub fn method(name: &str) -> Self {
+        Self { prefill: format!("{FENCE}python\ndef {name}(self"), ..Self::default() }
+    }
+
     pub fn function(survey: &Survey, place: Place, form: Form, aim: &str) -> Option<Self> {
         let (source, item) = (&survey.sources[place.source], survey.item(place));
         let language = source.language?;

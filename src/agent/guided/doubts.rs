@@ -7,6 +7,7 @@ use regex::Regex;
 use similar::{ChangeTag, TextDiff};
 
 use super::splice::Change;
+use super::values::{holds, literals};
 use crate::agent::code::{Survey, lexer, words};
 use crate::outline::{Kind, Language};
 
@@ -78,20 +79,4 @@ fn constants(code: &str) -> impl Iterator<Item = &str> {
     static CONSTANT: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"[^.:"'[:word:]]([A-Z]+(?:_[A-Z]+)+)(?-u:\b)"#).expect("a valid pattern"));
     CONSTANT.captures_iter(code).map(|found| found.extract::<1>().1[0])
-}
-
-/// The numbers and quoted strings in a text.
-fn literals(text: &str) -> Vec<String> {
-    static LITERAL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#""([^"\n]+)"|(?-u:\B)'([^'\n]+)'(?-u:\B)|(?-u:\b)([0-9]+(?:\.[0-9]+)?)(?-u:\b)"#)
-            .expect("a valid pattern")
-    });
-    LITERAL.captures_iter(text).map(|found| found.extract::<1>().1[0].to_owned()).collect()
-}
-
-fn holds(code: &str, literal: &str) -> bool {
-    match literal.parse::<f64>() {
-        Ok(number) => literals(&code.replace(['"', '\''], " ")).iter().any(|it| it.parse() == Ok(number)),
-        Err(_) => code.contains(literal),
-    }
 }

@@ -34,10 +34,15 @@ impl Focus {
     pub fn of(survey: &Survey, request: &str, passed_over: usize) -> Self {
         let mut ranked = locate::rank(survey, request);
         let files = survey.named_in(request);
+        let likeliest_source = ranked.first().map(|best| best.place.source);
         let is_new_file = survey.absent.iter().any(|path| Language::of(path).is_some() || files.is_empty());
         ranked.retain(|it| !is_new_file || it.mention == Mention::Named || files.contains(&it.place.source));
         if ranked.first().is_some_and(|best| best.mention == Mention::Described) {
             ranked.drain(..passed_over.min(ranked.len() - 1));
+        }
+        // What only shares words with a function that is yet to be written would be copied out beside it.
+        if new_function(survey, request).is_some() {
+            ranked.retain(|it| it.mention == Mention::Named || survey.item(it.place).kind != Kind::Function);
         }
         let best = ranked.first().map_or(0.0, |best| best.score);
         let likely = ranked.iter().take(3).filter(|it| it.mention == Mention::Named || it.score >= best * 0.7);
@@ -51,7 +56,11 @@ impl Focus {
                 .filter(|&it| survey.sources[it].language.is_some() && !survey.sources[it].is_test_file());
             code.next().filter(|_| code.next().is_none() && !is_new_file)
         };
-        focus.home = in_named_file.or(files.first().copied()).or(focus.home).or_else(only_source);
+        focus.home = in_named_file
+            .or(files.first().copied())
+            .or(focus.home)
+            .or(likeliest_source.filter(|_| !is_new_file))
+            .or_else(only_source);
         let Some(home) = focus.home.filter(|home| !is_new_file || files.contains(home)) else { return focus };
         let source = &survey.sources[home];
         let is_script = source.text.len() <= REWRITABLE_BYTES
@@ -69,7 +78,7 @@ impl Focus {
                 .places()
                 .filter(|it| it.source == home && survey.item(*it).kind.defines() && !survey.is_test(*it));
             focus.places = all.map(|place| (place, Mention::Described)).collect();
-            if asks_for_new_function(survey, request) {
+            if new_function(survey, request).is_some() {
                 // A model copies all that it sees, so of the other functions it gets one, as a sample of the style.
                 let is_function =
                     |place: &Place| survey.item(*place).kind == Kind::Function && !is_constructor(survey.item(*place));
@@ -143,12 +152,19 @@ impl Focus {
     }
 }
 
-/// Whether the request writes a call to something that the project lacks.
-pub fn asks_for_new_function(survey: &Survey, request: &str) -> bool {
-    let is_unknown = |name: &str| !survey.sources.iter().any(|it| !it.is_test_file() && it.text.contains(name));
-    words::code_names(&words::without_paths(request))
-        .iter()
-        .any(|it| is_unknown(it) && request.contains(&format!("{it}(")))
+/// What the request writes a call to, and the project lacks.
+pub fn new_function(survey: &Survey, request: &str) -> Option<String> {
+    let is_unknown = |name: &str| !survey.sources.iter().any(|it| !it.is_test_file() && has_code_word(it, name));
+    let prose = words::without_paths(request);
+    words::code_names(&prose)
+        .into_iter()
+        .find(|it| request.contains(&format!("{it}(")) && is_unknown(it))
+        .map(String::from)
+}
+
+fn has_code_word(source: &Source, word: &str) -> bool {
+    let in_code = |language| lexer::tokens(language, &source.text).iter().any(|(_, token)| *token == word);
+    source.text.contains(word) && source.language.is_none_or(in_code)
 }
 
 pub fn is_constructor(item: &Definition) -> bool {

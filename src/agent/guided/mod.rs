@@ -12,14 +12,18 @@ mod imports;
 mod merge;
 mod offers;
 mod placement;
+mod probing;
 pub mod request;
 mod splice;
+mod spot;
 mod task;
 #[cfg(test)]
 mod tests;
+mod values;
 
 use self::cue::Cue;
 use self::files::Files;
+use self::probing::Probing;
 use self::splice::{Change, Miss};
 use self::task::Task;
 use super::code::{Query, Survey};
@@ -38,6 +42,7 @@ enum Phase {
     Trying(Option<Result<Change, Miss>>),
     /// The code that a failure points to is being looked up.
     Tracing(Option<Result<Change, Miss>>),
+    Probing(Probing),
     /// The next attempt's words are in the journal.
     Prepared,
     Asking,
@@ -59,7 +64,7 @@ pub struct Guided {
     has_tried_check: bool,
     attempt: usize,
     cue: Cue,
-    /// The function that a doubtful change was to.
+    /// The function that the model set out to rewrite.
     rewritten: Option<String>,
     /// Each with its number of doubts.
     doubtful: Vec<(usize, Change)>,
@@ -81,8 +86,9 @@ impl Guided {
         Self { phase: if has_proposed { Phase::Over(Ending::Done) } else { Phase::Starting }, ..Self::default() }
     }
 
-    pub fn is_doubting(&self) -> bool {
-        matches!(self.phase, Phase::Doubting(_))
+    /// Whether the reply that is awaited is not for the user's eyes.
+    pub fn asks_aside(&self) -> bool {
+        matches!(self.phase, Phase::Doubting(_) | Phase::Probing(_))
     }
 
     pub fn proceed(&mut self, turn: Turn) -> Vec<Effect> {
@@ -107,6 +113,7 @@ impl Guided {
             },
             Phase::Over(ending) => vec![Effect::End(ending)],
             Phase::Doubting(_) => vec![Effect::End(Ending::Done)],
+            Phase::Probing(_) => self.prepare(None),
             Phase::Prepared | Phase::Asking | Phase::Looking | Phase::Tracing(_) => self.ask(turn),
         }
     }
@@ -148,9 +155,10 @@ impl Guided {
             _ => {
                 self.task.aim(0);
                 let can_run = turn.brief.mode != Mode::Plan && self.task.new_file().is_none();
-                match self.task.named_command().filter(|command| can_run && check::only_checks(command)) {
+                let named = self.task.named_command().filter(|command| check::only_checks(command));
+                match named.or_else(|| self.task.named_test()).filter(|_| can_run) {
                     Some(command) => self.try_check(turn, command, None),
-                    None => self.prepare(None),
+                    None => self.begin_probing(turn).unwrap_or_else(|| self.prepare(None)),
                 }
             }
         }

@@ -11,10 +11,18 @@ use crate::text::one_line;
 const RULES: &str = "When the user wants code written, changed or fixed, reply with one code block holding only \
     the new or changed definitions. When the user asks for information, answer in words.";
 
-const EXAMPLES: [(&str, &str); 7] = [
+const EXAMPLES: [(&str, &str); 9] = [
     (
         "Make a script count.py that counts up to its argument",
         "```python\nimport sys\n\nfor n in range(int(sys.argv[1])):\n    print(n + 1)\n```",
+    ),
+    (
+        "In draw, the border should be 2 wide\n\nChange this line:\n```python\nbox = Frame(size, border=1)\n```",
+        "```python\nbox = Frame(size, border=2)\n```",
+    ),
+    (
+        "label must end with a colon\n\nChange this line:\n```python\nreturn self.name\n```",
+        "```python\nreturn self.name + ':'\n```",
     ),
     (
         "shapes.py:\n```python\ndef perimeter(w, h):\n    return w + h\n```\n\nWhat does perimeter return?",
@@ -86,9 +94,14 @@ fn last_attempts(journal: &[Entry]) -> Vec<Entry> {
 
 /// A second opinion on whether the user wants a change: would the model answer these words alone with code?
 pub fn bare(brief: &Brief, words: &str) -> ChatRequest {
-    let mut bare = request(brief, &[]);
-    bare.messages.push(Message::User(one_line(words, 600)));
-    ChatRequest { temperature: Some(0.0), ..bare }
+    alone(brief, one_line(words, 600))
+}
+
+/// One message after the examples, which the server has in its cache.
+pub fn alone(brief: &Brief, message: String) -> ChatRequest {
+    let mut alone = request(brief, &[]);
+    alone.messages.push(Message::User(message));
+    ChatRequest { temperature: Some(0.0), ..alone }
 }
 
 /// A warier opinion than [`bare`], for where code may be wanted only to look at.

@@ -1,6 +1,6 @@
 //! What a guided turn knows of its job: the request, the code in view, and the failure to be fixed.
 
-use super::focus::{Focus, asks_for_new_function};
+use super::focus::{Focus, new_function};
 use super::splice::{self, Change, Miss};
 use super::{check, failure};
 use crate::agent::code::fence::Block;
@@ -55,6 +55,13 @@ impl Task {
                 || check::only_checks(command)
                 || !(is_unknown() || self.survey.named_in(command).into_iter().any(takes_arguments))
         })
+    }
+
+    /// How to run the test file that the request names, if it names nothing else.
+    pub fn named_test(&self) -> Option<String> {
+        let [file] = self.survey.named_in(&self.request)[..] else { return None };
+        let is_all = words::code_names(&words::without_paths(&self.request)).is_empty() && !self.names_its_code();
+        check::usual(&self.survey, &self.request).filter(|_| is_all && self.survey.sources[file].is_test_file())
     }
 
     /// The words that say which code is meant.
@@ -113,7 +120,7 @@ impl Task {
 
     /// The function that the reply should hold, where that is known. `rewritten` is the one that an earlier reply chose.
     pub fn sole_function(&self, rewritten: Option<&str>) -> Option<Place> {
-        let adds = asks_for_new_function(&self.survey, &self.request);
+        let adds = new_function(&self.survey, &self.request).is_some();
         let mut places = self.focus.places.iter();
         let found = match rewritten {
             _ if self.focus.passage.is_some() || self.new_file().is_some() => None,

@@ -2,6 +2,7 @@ use serde_json::json;
 
 use super::*;
 use crate::agent::tests::tools;
+use crate::fuzz;
 
 /// Streams `text` a character at a time, and returns what was shown before its end, and what it came to.
 fn sift(text: &str) -> (String, String, Written) {
@@ -11,8 +12,8 @@ fn sift(text: &str) -> (String, String, Written) {
     (live, sieve.shown().into(), written)
 }
 
-#[test]
-fn every_familys_form_is_read_and_never_shown() {
+/// Each is a call to read `a.py`.
+fn forms() -> Vec<String> {
     let object = r#"{"name": "fs_read_file", "arguments": {"path": "a.py"}}"#;
     let forms = [
         "<tool_call>\nOBJECT\n</tool_call>",
@@ -48,9 +49,13 @@ fn every_familys_form_is_read_and_never_shown() {
         "[fs_read_file(path='a.py')]",
         "```tool_code\nprint(default_api.fs_read_file(path='a.py'))\n```",
     ];
-    for form in forms {
-        let text =
-            format!("Let me look.\n{}", form.replace("OBJECT", object).replace("ARGUMENTS", r#"{"path": "a.py"}"#));
+    forms.map(|form| form.replace("OBJECT", object).replace("ARGUMENTS", r#"{"path": "a.py"}"#)).into()
+}
+
+#[test]
+fn every_familys_form_is_read_and_never_shown() {
+    for form in forms() {
+        let text = format!("Let me look.\n{form}");
         let (live, shown, Written::Calls(calls)) = sift(&text) else { panic!("{form}: {:?}", sift(&text)) };
         assert_eq!((live.as_str(), shown.as_str()), ("Let me look.\n", "Let me look.\n"), "{form}");
         let calls: Vec<_> = calls.iter().map(|call| (call.name.as_str(), &call.arguments)).collect();
@@ -95,5 +100,46 @@ fn a_call_that_stops_short_is_never_completed() {
         &deep,
     ] {
         assert_eq!(sift(text), (String::new(), String::new(), Written::Broken(text.into())));
+    }
+}
+
+const PIECES: &[&str] = &[
+    "\n",
+    " ",
+    "{",
+    "}",
+    "[",
+    "]",
+    "(",
+    ")",
+    "\"",
+    "'",
+    "\\",
+    "\\u",
+    "\\ud83d",
+    ",",
+    ":",
+    "=",
+    "`",
+    "```",
+    "<",
+    "｜",
+    "é",
+    "<tool_call>",
+    "</tool_call>",
+    "<parameter=a>",
+    "fs_read_file",
+];
+
+proptest::proptest! {
+    #![proptest_config(fuzz::seeded())]
+
+    #[test]
+    fn fuzz_how_a_reply_is_cut_into_chunks_changes_nothing(text in fuzz::mutated(forms(), PIECES)) {
+        let mut whole = Sieve::new(&tools());
+        whole.push(&text);
+        let (written, (_, shown, in_chunks)) = (whole.finish(), sift(&text));
+        assert!(written != Written::Nothing || shown == text);
+        assert_eq!((whole.shown(), written), (shown.as_str(), in_chunks));
     }
 }

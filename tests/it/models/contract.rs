@@ -126,3 +126,26 @@ async fn a_server_that_is_not_there_is_named() {
         assert!(error.contains(&url) && error.contains("refused"), "{error}");
     }
 }
+
+/// `hear` holds that a stream ends exactly once.
+#[tokio::test]
+async fn fuzz_a_spoiled_stream_ends_in_a_reply_or_an_error() {
+    use proptest::prelude::*;
+    use proptest::strategy::ValueTree;
+    use proptest::test_runner::TestRunner;
+
+    let pieces = prop::sample::select(vec!["null", "[]", "{}", "-1", "4294967295", "1e99", "\"\"", "\"é\"", "\n", ""]);
+    let tokens = regex::Regex::new(r#""[^"]*"|\d+|true|false|\n"#).unwrap();
+    let (edits, mut runner) = (prop::collection::vec((0..200_usize, pieces), 1..12), TestRunner::deterministic());
+    for dialect in ALL.iter().cycle().take(ProptestConfig::default().cases as usize / 4) {
+        let (edits, mut count) = (edits.new_tree(&mut runner).unwrap().current(), 0);
+        let whole = dialect.whole(false);
+        let spoiled = tokens.replace_all(&whole, |token: &regex::Captures| {
+            count += 1;
+            edits.iter().find(|(at, _)| *at == count).map_or(&token[0], |(_, piece)| piece).to_owned()
+        });
+        let (stub, model) = serve(dialect, [Answer::ok(&spoiled).of_length(spoiled.len())]).await;
+        hear(&model, asking("hi")).await;
+        stub.stop();
+    }
+}

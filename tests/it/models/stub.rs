@@ -65,6 +65,7 @@ pub struct Seen {
 pub struct Stub {
     pub url: String,
     pub hung_up: Arc<Notify>,
+    stopped: Arc<Notify>,
     script: Arc<Mutex<Vec<(&'static str, Answer)>>>,
     seen: Arc<Mutex<Vec<Seen>>>,
 }
@@ -76,16 +77,24 @@ impl Stub {
         let stub = Self {
             url: format!("http://{}", listener.local_addr().unwrap()),
             hung_up: Arc::default(),
+            stopped: Arc::default(),
             script: Arc::new(Mutex::new(script.into_iter().collect())),
             seen: Arc::default(),
         };
         let serving = stub.clone();
         tokio::spawn(async move {
-            while let Ok((connection, _)) = listener.accept().await {
-                tokio::spawn(serving.clone().serve(connection));
+            loop {
+                tokio::select! {
+                    Ok((connection, _)) = listener.accept() => drop(tokio::spawn(serving.clone().serve(connection))),
+                    () = serving.stopped.notified() => return,
+                }
             }
         });
         stub
+    }
+
+    pub fn stop(&self) {
+        self.stopped.notify_one();
     }
 
     pub fn seen(&self, path: &str) -> Vec<Seen> {

@@ -1,5 +1,6 @@
 //! Guided turns against a scripted model.
 
+mod probing;
 mod splicing;
 
 use std::cell::RefCell;
@@ -104,8 +105,8 @@ fn a_question_gets_an_answer_and_no_edit() {
 fn a_doubtful_change_gets_a_cued_try_and_the_cue_is_not_kept() {
     let mut rig = Rig::new();
     (rig.brief.drive, rig.brief.model.prefill, rig.survey) = (Drive::Guided, true, survey(&[("stats.py", STATS)], ""));
-    rig.turn("mean must divide by 5", [mean("MY_COUNT"), says("\n    return total(xs) / 5\n```")]);
-    assert_eq!(rig.requests[1].prefill.as_deref(), Some("```python\ndef mean(xs):\n    # mean must divide by 5"));
+    rig.turn("can mean divide by 5?", [mean("MY_COUNT"), says("\n    return total(xs) / 5\n```")]);
+    assert_eq!(rig.requests[1].prefill.as_deref(), Some("```python\ndef mean(xs):\n    # can mean divide by 5?"));
     let patch = rig.batches[0][0].arguments["patch"].as_str().unwrap();
     assert!(
         patch.ends_with("-    return total(xs) / 3\n+    return total(xs) / 5\n") && !patch.contains('#'),
@@ -126,7 +127,7 @@ fn a_long_function_is_finished_from_the_file_once_the_reply_rejoins_it() {
     let project = survey(&[("a.py", &format!("def do_all():\n{long}"))], "");
     (rig.brief.drive, rig.brief.model.prefill, rig.survey) = (Drive::Guided, true, project);
     let rejoins = vec![text("\n    step_5('color')\n    step_6()\n    step_7()\n")];
-    rig.turn("spell colour as color in do_all", [code("def do_all():\n    pass"), rejoins]);
+    rig.turn("can you spell colour as color in do_all?", [code("def do_all():\n    pass"), rejoins]);
     let patch = rig.batches[0][0].arguments["patch"].as_str().unwrap();
     let changed: Vec<_> = patch.lines().skip(2).filter(|line| line.starts_with(['+', '-'])).collect();
     assert_eq!(changed, ["-    step_5('colour')", "+    step_5('color')"]);

@@ -184,3 +184,37 @@ fn code_that_is_no_use_is_a_miss() {
     assert_eq!(miss("def get_a():\n    x = 'a'\n    # ... as before"), Miss::Unchanged);
     assert!(matches!(miss("def get_a(:\n    return 1"), Miss::Syntax(_)));
 }
+
+fn spoiled_code() -> impl proptest::strategy::Strategy<Value = String> {
+    let samples = [
+        "import os\n\n# é\ndef get_a(x):\n    \"\"\"Doc.\"\"\"\n    return 2  # two\n\nclass K:\n    def new_b(self):\n        pass\n",
+        "use a::b;\n\n/// é\n#[inline]\npub fn get_a(x: u8) -> u8 {\n    // ...\n    2\n}\n\nimpl K {\n    fn new_b(&self) {}\n}\n",
+        "import {b} from 'b';\n/* é */\nfunction get_a(x) {\n  return `${x}`;\n}\nnew_b() { this.c(); }\nconst N = 1;\n",
+        "class K {\n  int get_a(int x) { return 'é'; }\n  static void new_b() {}\n}\n",
+    ];
+    let pieces =
+        ["\n", "\n    ", "\t", " ", "é", "\"", "'", "#", "//", "/*", "{", "}", "(", ")", "...", "get_a", "kept", ";"];
+    crate::fuzz::mutated(crate::fuzz::samples(&samples), &pieces)
+}
+
+proptest::proptest! {
+    #![proptest_config(crate::fuzz::seeded())]
+
+    #[test]
+    fn fuzz_no_reply_harms_a_definition_that_nobody_asked_about(code in spoiled_code()) {
+        let files = [
+            ("a.py", "def get_a(x):\n    # é\n    return 1\n\n\n", "def kept():\n    return 7\n"),
+            ("a.rs", "fn get_a(x: u8) -> u8 {\n    1 // é\n}\n\n", "fn kept() -> u8 {\n    7\n}\n"),
+            ("a.js", "function get_a(x) {\n\treturn 'é';\n}\n\n", "function kept() {\n\treturn 7;\n}\n"),
+            ("K.java", "class K {\n  int get_a(int x) { return 1; }\n\n", "  int kept() { return 7; }\n"),
+        ];
+        for (path, asked, kept) in files {
+            let file = [asked, kept, if path == "K.java" { "}\n" } else { "" }].concat();
+            for request in ["get_a gives 2", "add new_b() beside get_a"] {
+                for text in spliced(&[(path, &file)], request, &code).into_iter().flatten() {
+                    assert!(text.contains(kept.trim_end()), "{text}");
+                }
+            }
+        }
+    }
+}
