@@ -1,7 +1,7 @@
 //! Reaches the server, starting one if there is none and replacing one that is older than this build.
 
 use std::fs::File;
-use std::io::ErrorKind;
+use std::io::ErrorKind::{ConnectionRefused, ConnectionReset, NotFound};
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -27,7 +27,8 @@ pub struct Link {
 pub async fn reach(paths: &Paths) -> Result<Option<Link>> {
     let socket = paths.checked_socket()?;
     let stream = match UnixStream::connect(&socket).await {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) => return Ok(None),
+        // A reset comes from a server that is dying at this very moment.
+        Err(error) if matches!(error.kind(), NotFound | ConnectionRefused | ConnectionReset) => return Ok(None),
         stream => stream.with_context(|| format!("Cannot connect to {}", socket.display()))?,
     };
     check_peer(&stream)?;

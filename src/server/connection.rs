@@ -86,7 +86,8 @@ pub async fn serve(server: Arc<Server>, stream: UnixStream) {
     let session = uuid::Uuid::new_v4().to_string().into();
     let peer = Peer { session, gone: CancellationToken::new(), lines, backlog: Arc::default() };
     let _gone = peer.gone.clone().drop_guard();
-    tokio::spawn(peer.gone.clone().run_until_cancelled_owned(write(writer, outgoing, peer.backlog.clone())));
+    let writing = write(writer, outgoing, peer.backlog.clone(), server.lifetime.leaving.clone());
+    server.lifetime.writers.spawn(peer.gone.clone().run_until_cancelled_owned(writing));
     peer.queue(&server.hello);
 
     let mut held = Held::new();
@@ -112,15 +113,21 @@ async fn write(
     writer: OwnedWriteHalf,
     mut outgoing: mpsc::UnboundedReceiver<Vec<u8>>,
     backlog: Arc<Backlog>,
+    leaving: CancellationToken,
 ) -> std::io::Result<()> {
     let mut writer = BufWriter::new(writer);
-    while let Some(line) = outgoing.recv().await {
+    loop {
+        let line = tokio::select! {
+            biased;
+            Some(line) = outgoing.recv() => line,
+            // Only the process's end may close the connection, as that is what a client takes it for.
+            () = leaving.cancelled() => return Ok(writer.into_inner().forget()),
+        };
         writer.write_all(&line).await?;
         backlog.bytes.fetch_sub(line.len(), Ordering::Relaxed);
         if outgoing.is_empty() {
             writer.flush().await?;
-            tokio::time::timeout(GATHER, backlog.urgent.notified()).await.ok();
+            leaving.run_until_cancelled(tokio::time::timeout(GATHER, backlog.urgent.notified())).await;
         }
     }
-    Ok(())
 }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use super::Server;
 
@@ -20,6 +21,9 @@ pub struct Lifetime {
     clients: AtomicUsize,
     stopping: CancellationToken,
     forced: CancellationToken,
+    /// Tells the writers to send what they have, and end.
+    pub leaving: CancellationToken,
+    pub writers: TaskTracker,
 }
 
 impl Lifetime {
@@ -28,6 +32,13 @@ impl Lifetime {
             self.forced.cancel();
         }
         self.stopping.cancel();
+    }
+
+    /// Lets the last events reach the clients that are still reading.
+    pub async fn take_leave(&self) {
+        self.leaving.cancel();
+        self.writers.close();
+        tokio::time::timeout(GRACE, self.writers.wait()).await.ok();
     }
 
     pub fn is_stopping(&self) -> bool {

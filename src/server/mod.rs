@@ -118,8 +118,7 @@ pub fn serve(paths: Paths) -> Result<()> {
         }
         std::fs::remove_file(&socket).ok();
         server.records.audit.sync().and_then(|()| server.store().sync()).ok();
-        // Lets the last answers reach their clients.
-        tokio::time::sleep(Duration::from_millis(2)).await;
+        server.lifetime.take_leave().await;
         // No destructors: a turn that waits for a decision must stay open in the journal.
         std::process::exit(0)
     })
