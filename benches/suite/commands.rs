@@ -80,6 +80,16 @@ fn add_thread(store: &Store, scene: &Scene, id: &str, turns: u32) -> Result<()> 
     });
     let entries: Vec<_> = events.zip(1..).map(|((turn, event), seq)| Entry { seq, turn, time, event }).collect();
     let (title, workspace, state) = ("What does step 1 do?".into(), scene.project.clone(), ThreadState::Idle);
-    let info = ThreadInfo { id: id.into(), title, workspace, created: time, updated: time, turns, calls: 0, state };
+    let info = ThreadInfo {
+        id: id.into(),
+        title,
+        workspace,
+        created: time,
+        updated: time,
+        turns,
+        calls: 0,
+        state,
+        choice: Default::default(),
+    };
     store.journal.append(&info, &entries)
 }

@@ -91,6 +91,7 @@ fn long_thread() -> Result<()> {
         turns: TURNS,
         calls: 0,
         state: ThreadState::Idle,
+        choice: Default::default(),
     };
     let store = Store::open(&Paths::under(&scene.home).store())?;
     store.journal.append(&info, &entries)?;

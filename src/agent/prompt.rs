@@ -69,6 +69,7 @@ impl Brief {
             identity: self.identity.clone(),
             mode: self.mode,
             drive: self.drive,
+            prices: self.model.prices,
         })
     }
 

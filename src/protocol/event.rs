@@ -93,6 +93,8 @@ pub struct Setup {
     pub identity: String,
     pub mode: Mode,
     pub drive: Drive,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prices: Option<super::Prices>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -53,6 +53,38 @@ pub struct Flags {
     pub piped_bytes: usize,
 }
 
+/// The flags that choose a model. A thread keeps them, so that one begun on a local model is not resumed on a remote one.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ModelChoice {
+    pub provider: Option<String>,
+    pub base_url: Option<String>,
+    pub model: Option<String>,
+}
+
+impl ModelChoice {
+    /// Without any password in the address.
+    pub fn of(flags: &Flags) -> Self {
+        let bare = |address: &String| match url::Url::parse(address) {
+            Ok(mut url) if url.password().is_some() => url.set_password(None).map(|()| url.into()).unwrap_or_default(),
+            _ => address.clone(),
+        };
+        Self {
+            provider: flags.provider.clone(),
+            base_url: flags.base_url.as_ref().map(bare),
+            model: flags.model.clone(),
+        }
+    }
+
+    /// Stands in for what `flags` leave open. Flags that name a server leave nothing open.
+    pub fn fill_in(self, flags: &mut Flags) {
+        if flags.provider.is_none() && flags.base_url.is_none() {
+            (flags.provider, flags.base_url) = (self.provider, self.base_url);
+            flags.model = flags.model.take().or(self.model);
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Decision, Entry, Live};
+use super::{Decision, Entry, Live, ModelChoice};
 
 pub type ThreadId = String;
 
@@ -100,6 +100,9 @@ pub struct ThreadInfo {
     pub turns: u32,
     pub calls: u32,
     pub state: ThreadState,
+    /// As its last turn's flags had it.
+    #[serde(default)]
+    pub choice: ModelChoice,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

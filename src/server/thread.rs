@@ -11,7 +11,9 @@ use tokio_util::sync::CancellationToken;
 use super::connection::Peer;
 use super::history;
 use super::requests::{Answer, answer};
-use crate::protocol::{Attendance, Decision, Entry, Event, Frame, Live, Snapshot, ThreadId, ThreadInfo, ThreadState};
+use crate::protocol::{
+    Attendance, Decision, Entry, Event, Frame, Live, ModelChoice, Snapshot, ThreadId, ThreadInfo, ThreadState,
+};
 use crate::secrets::Redactor;
 use crate::store::Store;
 use crate::store::audit::{self, AuditLog};
@@ -179,6 +181,11 @@ impl Thread {
         opening.map(|event| self.record_in(&mut state, event)).transpose()?;
         state.running = Some(running);
         Ok(())
+    }
+
+    /// It is stored with the next event.
+    pub(super) fn choose(&self, choice: ModelChoice) {
+        self.state.lock().info.choice = choice;
     }
 
     /// Frees the thread, and gives back the messages that came too late to steer the turn.

@@ -34,6 +34,7 @@ impl Threads {
             turns: count(|event| matches!(event, Event::TurnStarted { .. })),
             calls: count(|event| matches!(event, Event::ToolFinished { .. })),
             state: ThreadState::Idle,
+            choice: Default::default(),
         };
         // One with no title and no history is first stored along with its first prompt.
         if !ephemeral && !info.title.is_empty() {

@@ -10,7 +10,7 @@ use super::requests::{Asked, surviving_panic};
 use super::thread::{Actor, Running};
 use super::{Server, Thread, drive, recovery};
 use crate::config::Settings;
-use crate::protocol::{Attachment, Attendance, Ending, Event, ThreadState, TurnRequest};
+use crate::protocol::{Attachment, Attendance, Ending, Event, ModelChoice, ThreadState, TurnRequest};
 use crate::secrets::Redactor;
 use crate::tools::Toolbox;
 
@@ -146,6 +146,7 @@ fn start(asked: &Asked, thread: Arc<Thread>, job: Job, attendance: Attendance) -
     ensure!(!stranded, "A proposal is waiting in this thread. Decide on it first");
     let opening = prompt.map(|prompt| Event::TurnStarted { prompt, attendance });
     thread.begin(Running { attendance, cancel: cancel.clone() }, actor(asked, &settings)?, opening)?;
+    thread.choose(ModelChoice::of(&settings.flags));
     let span = tracing::error_span!("turn", id = %format_args!("{}/{}", thread.id, thread.info().turns));
     let turn = Turn { server: asked.server.clone(), thread, settings, attendance, cancel };
     tokio::spawn(see_through(asked.clone(), turn, job).instrument(span));

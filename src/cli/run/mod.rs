@@ -45,7 +45,8 @@ pub async fn run(invocation: &Invocation, arguments: Arguments, continue_latest:
     let (mut client, mut frames) = invocation.connect().await?;
     client.context.flags.piped_bytes = piped_bytes;
     super::trust::mention_ignored(invocation)?;
-    let thread = choose_thread(&client, arguments.thread, continue_latest).await?;
+    let ThreadInfo { id: thread, choice, .. } = choose_thread(&client, arguments.thread, continue_latest).await?;
+    choice.fill_in(&mut client.context.flags);
     let terminal = output::terminal();
     let attendance = match (arguments.detach, &terminal) {
         (true, _) => Attendance::Screen,
@@ -130,7 +131,7 @@ fn stays_silent(stdin: &File) -> Result<bool> {
 }
 
 /// Also starts to watch it.
-async fn choose_thread(client: &Client, named: Option<String>, continue_latest: bool) -> Result<String> {
+async fn choose_thread(client: &Client, named: Option<String>, continue_latest: bool) -> Result<ThreadInfo> {
     let mut known = named;
     if known.is_none() && continue_latest {
         known = client.call::<Option<ThreadInfo>>(Request::Thread(ThreadRequest::Latest)).await?.map(|info| info.id);
@@ -141,7 +142,7 @@ async fn choose_thread(client: &Client, named: Option<String>, continue_latest: 
             client.call::<ThreadInfo>(Request::Thread(ThreadRequest::New { title: None, ephemeral: false })).await?.id
         }
     };
-    Ok(client.call::<Snapshot<serde::de::IgnoredAny>>(Request::Thread(ThreadRequest::Watch { thread })).await?.info.id)
+    Ok(client.call::<Snapshot<serde::de::IgnoredAny>>(Request::Thread(ThreadRequest::Watch { thread })).await?.info)
 }
 
 /// `None` if the terminal closed.

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::protocol::{Event, Live, Prices, Setup, Usage};
+use crate::protocol::{Event, Live, Setup, Usage};
 
 #[derive(Default)]
 pub struct Activity {
@@ -13,8 +13,8 @@ pub struct Activity {
     pub queued: Vec<String>,
     pub setup: Option<Setup>,
     last: Option<Usage>,
-    /// Fresh input, cached input and output tokens, for each model that has answered.
-    totals: Vec<(String, [u64; 3])>,
+    /// Of the replies whose models had prices.
+    pub cost: Option<f64>,
 }
 
 impl Activity {
@@ -53,13 +53,11 @@ impl Activity {
             return;
         }
         self.last = Some(usage);
-        let model = self.setup.as_ref().map_or("", |setup| &setup.model);
-        if self.totals.last().is_none_or(|(last, _)| last != model) {
-            self.totals.push((model.into(), [0; 3]));
-        }
+        let Some(prices) = self.setup.as_ref().and_then(|setup| setup.prices) else { return };
         let tokens = [usage.input_tokens.saturating_sub(usage.cached_tokens), usage.cached_tokens, usage.output_tokens];
-        let totals = self.totals.last_mut().into_iter().flat_map(|(_, totals)| totals);
-        totals.zip(tokens).for_each(|(total, tokens)| *total += u64::from(tokens));
+        let rates = [prices.input, prices.cached_input.unwrap_or(prices.input), prices.output];
+        let cost: f64 = tokens.into_iter().zip(rates).map(|(tokens, rate)| f64::from(tokens) * rate / 1e6).sum();
+        *self.cost.get_or_insert_default() += cost;
     }
 
     pub fn status(&self, now: Instant) -> Option<String> {
@@ -85,13 +83,5 @@ impl Activity {
         // A reply that came all at once, as a call often does, was being written before its first token showed.
         let streaming = Some(usage.total_ms.saturating_sub(usage.first_token_ms)).filter(|time| *time >= 100);
         (1000 * u64::from(usage.output_tokens)).checked_div(streaming.unwrap_or(usage.total_ms))
-    }
-
-    /// What this model's replies in the thread have cost.
-    pub fn cost(&self, model: &str, prices: Prices) -> f64 {
-        let rates = [prices.input, prices.cached_input.unwrap_or(prices.input), prices.output];
-        let totals =
-            self.totals.iter().filter(|(name, _)| name == model).flat_map(|(_, totals)| totals.iter().zip(rates));
-        totals.fold(0.0, |cost, (tokens, rate)| cost + *tokens as f64 * rate / 1e6)
     }
 }

@@ -58,7 +58,7 @@ impl App {
             .map_or((&*session.sandbox, ""), |(level, _)| (level, &session.sandbox[level.len()..]));
         let sandbox = format!("sandbox {sandbox}{}", if self.layout.header.width >= 140 { back_end } else { "" });
         let used = self.activity.context_percent();
-        let cost = model.and_then(|model| Some(self.activity.cost(&model.name, model.prices?)));
+        let cost = self.activity.cost.or(model.and_then(|model| model.prices).map(|_| 0.0));
         let left = [
             (9, Role::Accent, Some("assent".into())),
             (8, Role::Muted, Some(folder)),

@@ -8,7 +8,8 @@ use super::App;
 use super::activity::Activity;
 use super::focus::Focus;
 use crate::protocol::{
-    Entry, Event, Frame, Live, ModelInfo, ModelRequest, Request, Session, Snapshot, ThreadId, ThreadInfo, ThreadRequest,
+    Entry, Event, Frame, Live, ModelChoice, ModelInfo, ModelRequest, Request, Session, Snapshot, ThreadId, ThreadInfo,
+    ThreadRequest,
 };
 use crate::tui::look::Role;
 use crate::tui::{Opening, Ui, dialogs};
@@ -26,6 +27,8 @@ pub struct Link {
     /// Frames that overtook the snapshot that they follow.
     held: Option<Vec<Frame>>,
     last_seq: u64,
+    /// The model that was taken over from a thread, and so gives way to the next one's.
+    adopted: Option<ModelChoice>,
     /// The server went away. It is reached again when there is a reason to.
     lost: bool,
     pub warmed: bool,
@@ -119,6 +122,9 @@ impl App {
         if is_new && self.ui.facts().thread.is_some() {
             self.leave_thread();
         }
+        if is_new && snapshot.info.turns > 0 {
+            self.adopt(snapshot.info.choice);
+        }
         self.ui.0.facts.borrow_mut().thread = Some(snapshot.info.id);
         if snapshot.info.workspace != self.ui.facts().workspace() {
             // A thread stays in its workspace, and the header, completions and citations follow it there.
@@ -132,6 +138,19 @@ impl App {
         snapshot.live.iter().for_each(|live| self.live(live));
         if !snapshot.entries.is_empty() {
             self.panes.each(|pane| pane.refresh(&self.ui));
+        }
+    }
+
+    /// Goes on with a thread's own model, unless the user has chosen one for this session.
+    fn adopt(&mut self, choice: ModelChoice) {
+        let mut flags = self.ui.facts().context.flags.clone();
+        if self.link.adopted.take() == Some(ModelChoice::of(&flags)) {
+            (flags.provider, flags.base_url, flags.model) = Default::default();
+        }
+        self.link.adopted = (ModelChoice::of(&flags) == ModelChoice::default()).then(|| choice.clone());
+        choice.fill_in(&mut flags);
+        if flags != self.ui.facts().context.flags {
+            self.ui.set_flags(|own| *own = flags);
         }
     }
 

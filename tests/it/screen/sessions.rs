@@ -224,3 +224,52 @@ fn a_panic_leaves_the_terminal_usable() {
         terminal.is_restored() && terminal.written().contains("Conversation") && terminal.text().contains("on purpose")
     );
 }
+
+#[test]
+fn a_thread_goes_on_with_the_model_that_it_was_given() {
+    let (scene, chosen) = (Scene::new([]), ScriptedModel::start([say("One."), say("Two."), say("Three.")]));
+    scene.ok(&["run", "--base-url", &chosen.url, "first"]);
+    assert_eq!(scene.ok(&["run", "--continue", "second"]).trim(), "Two.");
+    let terminal = Terminal::open(&scene, &["--continue"], SIZE);
+    terminal.wait_for("Two.").write("third\r").wait_for("Three.");
+    assert!(scene.model.all_requests().is_empty());
+    assert_eq!(scene.ok(&["run", "--continue", "--provider", "ollama", "fourth"]).trim(), "Done.");
+    assert_eq!(chosen.requests().len(), 3);
+}
+
+#[test]
+fn the_mode_and_the_model_are_chosen_and_the_cost_adds_up() {
+    let scene = creating_hello();
+    scene.configure("providers: [{name: ollama, prices: {input: 1000, output: 0}}]");
+    let terminal = Terminal::open(&scene, &[], SIZE);
+    terminal.wait_for("$0.0000").write("/model absent\r").wait_for("absent").wait_for(ScriptedModel::NAME);
+    terminal.write("/model\r").wait_for("Model for this session").write("\r").wait_until_gone("Model for this session");
+    terminal.write("/mode\r").wait_for("Let file changes through").write("edits\r").wait_for("· edits ·");
+    terminal.write("Create hello.py\r").wait_for("It is there now.").wait_for("$0.2400");
+    assert_eq!(scene.read("hello.py"), "print('Hello')\n");
+}
+
+#[test]
+fn the_timeline_sums_and_undoes_a_call_and_the_picker_deletes_its_thread() {
+    let scene = creating_hello();
+    let terminal = Terminal::open(&scene, &["--mode", "edits"], SIZE);
+    terminal.write("Create hello.py\r").wait_for("It is there now.").wait_for("Type a message");
+    terminal.write("\x1b3").wait_for("the turn's diff").write("d").wait_for("Diff · turn 1");
+    terminal.write("\x1b3").wait_for("the turn's diff").write("u").wait_for("Change 1 file?").write("y");
+    eventually("the file is gone", || !scene.project.join("hello.py").exists());
+    terminal.wait_for("Took back").write("\x14").wait_for("1 turn").write("\x18").wait_for("Delete this thread?");
+    terminal.write("y").wait_for("Each conversation will be listed here.").wait_until_gone("It is there now.");
+    assert_eq!(scene.json(&["threads", "list"]), json!([]));
+}
+
+#[test]
+fn the_wheel_scrolls_and_a_click_opens_a_citation() {
+    let filler: String = (1..80).map(|number| format!("filler {number};\n\n")).collect();
+    let scene = Scene::new([say(&format!("See plan.md:2\n\n{filler}"))]);
+    scene.write("plan.md", "one\ntwo\n");
+    let terminal = Terminal::open(&scene, &[], SIZE);
+    terminal.write("where?\r").wait_for("filler 79;").wait_for("Type a message");
+    terminal.write(&"\x1b[<64;10;10M".repeat(60)).wait_for("See plan.md:2");
+    let row = terminal.text().lines().position(|row| row.contains("See plan.md:2")).unwrap() + 1;
+    terminal.write(&format!("\x1b[<0;10;{row}M\x1b[<0;10;{row}m")).wait_for("2 ▸ two");
+}

@@ -173,7 +173,8 @@ impl Stage {
         self.write(text)
             .press("enter")
             .record(Event::TurnStarted { prompt: text.into(), attendance: Attendance::Screen });
-        self.record(Event::Configured(Setup { model: "qwen3:8b".into(), window: 8000, ..Setup::default() }))
+        let prices = serde_json::from_value(json!({"input": 3.0, "output": 15.0})).unwrap();
+        self.record(Event::Configured(Setup { model: "qwen3:8b".into(), window: 8000, prices, ..Setup::default() }))
     }
 
     pub fn reply(&mut self, text: &str) -> &mut Self {
