@@ -15,6 +15,8 @@ pub struct Language {
     /// Blocks are set off by indentation, and a string that opens one documents it.
     pub indented: bool,
     pub comment: &'static str,
+    /// The word that begins a function, where one does.
+    pub function: Option<&'static str>,
     /// Every function belongs to a class.
     pub only_methods: bool,
     /// A file must name its package, and may import nothing that it does not use.
@@ -41,6 +43,7 @@ pub static LANGUAGES: [Language; 8] = [
         extensions: &["py", "pyi"],
         indented: true,
         comment: "#",
+        function: Some("def"),
         import: "import {}",
         modules: &[
             "collections",
@@ -74,6 +77,7 @@ pub static LANGUAGES: [Language; 8] = [
     },
     Language {
         name: "rust",
+        function: Some("pub fn"),
         extensions: &["rs"],
         import: "use {};",
         modules: &[
@@ -123,6 +127,7 @@ pub static LANGUAGES: [Language; 8] = [
     },
     Language {
         name: "go",
+        function: Some("func"),
         extensions: &["go"],
         strict_imports: true,
         import: "import \"{}\"",
@@ -161,6 +166,7 @@ pub static LANGUAGES: [Language; 8] = [
     },
     Language {
         name: "c",
+        function: None,
         extensions: &["c", "h"],
         import: "#include <{}>",
         modules: &[
@@ -199,6 +205,7 @@ pub static LANGUAGES: [Language; 8] = [
     },
     Language {
         name: "java",
+        function: None,
         extensions: &["java"],
         only_methods: true,
         import: "import {};",
@@ -243,6 +250,7 @@ const TYPESCRIPT: Language = Language {
     extensions: &["ts", "mts", "cts"],
     indented: false,
     comment: "//",
+    function: Some("function"),
     only_methods: false,
     strict_imports: false,
     import: "",

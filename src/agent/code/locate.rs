@@ -37,6 +37,12 @@ pub fn rank(survey: &Survey, request: &str) -> Vec<Ranked> {
     let is_owner_written = |item: &Definition| item.parent.as_deref().is_some_and(|parent| written.contains(parent));
     let owned = survey.places().map(|place| survey.item(place)).filter(|item| is_owner_written(item));
     let owned: HashSet<&str> = owned.map(|item| item.name.as_str()).collect();
+    // "The daily fine" means `DAILY_FINE` rather than `fine`.
+    let spaced = format!(" {} ", words::parts(&prose).collect::<Vec<_>>().join(" "));
+    let phrases = survey.places().map(|place| words::parts(&survey.item(place).name).collect::<Vec<_>>());
+    let phrases = phrases.filter(|parts| parts.len() > 1 && spaced.contains(&format!(" {} ", parts.join(" "))));
+    let in_phrase: HashSet<String> = phrases.flatten().collect();
+    let is_only_in_phrase = |name: &str| in_phrase.contains(name) && spaced.matches(&format!(" {name} ")).count() == 1;
 
     let is_candidate = |place: &Place| {
         let is_code = matches!(
@@ -74,6 +80,8 @@ pub fn rank(survey: &Survey, request: &str) -> Vec<Ranked> {
             bare if names.contains(name) || in_parent && names.contains(bare) => Mention::Named,
             // `Table` means the class, and not a function `table`.
             _ if !written.contains(name) && taken.contains(&name.to_lowercase()) => Mention::Described,
+            _ if is_only_in_phrase(name) => Mention::Described,
+            _ if is_spelt_out && in_parent && item.kind == Kind::Function => Mention::Worded,
             _ if is_spelt_out && name.len() > 1 && lowered.contains(&name.to_lowercase()) => Mention::Worded,
             _ if is_spelt_out && name_terms.len() > 1 => Mention::Worded,
             _ => Mention::Described,

@@ -118,7 +118,8 @@ impl Source {
 
     pub fn is_test(&self, item: usize) -> bool {
         let is_marked = |it: &Definition| self.text[it.bytes.start..it.head].contains("[test]");
-        let is_suite = |it: &Definition| it.kind == Kind::Module && it.name == "tests";
+        let is_suite =
+            |it: &Definition| it.kind == Kind::Module && it.name == "tests" || it.signature.contains("TestCase)");
         let item = &self.items[item];
         self.is_test_file() || is_marked(item) || is_suite(item) || item.parent.as_deref() == Some("tests")
     }

@@ -18,9 +18,9 @@ const ATTEMPTS: [(f32, Form); 7] = [
     (0.0, Form::Bare),
     (0.0, Form::Inside),
     (0.2, Form::Above),
-    (0.7, Form::Inside),
+    (0.3, Form::Afresh),
     (0.8, Form::Bare),
-    (0.9, Form::Above),
+    (0.9, Form::Afresh),
     (1.0, Form::Inside),
 ];
 /// By this attempt the least doubtful change is proposed after all.
@@ -45,10 +45,13 @@ impl Guided {
         let cue = function
             .and_then(|place| Cue::function(&task.survey, place, ATTEMPTS[self.attempt].1, &task.aim_in_words()));
         let cue = cue.or_else(|| {
-            let added =
-                new_function(&task.survey, &task.request).filter(|name| self.rewritten.as_ref() == Some(name))?;
-            Some(Cue::method(&added))
+            let added = new_function(&task.survey, &task.request)?;
+            match self.rewritten.as_ref() == Some(&added) {
+                true => Some(Cue::method(&added)),
+                false => Cue::new_function(task.language()?, &added).filter(|_| !self.doubtful.is_empty()),
+            }
         });
+        let hides_code = ATTEMPTS[self.attempt].1 == Form::Afresh && cue.as_ref().is_some_and(Cue::is_whole_body);
         (self.phase, self.cue) = (Phase::Prepared, cue.unwrap_or_else(|| Cue::fence(&task.fence())));
         let ask = match (task.new_file(), function.map(|place| &task.survey.item(place).name)) {
             (Some(path), _) => format!("Write all of {path}."),
@@ -56,7 +59,8 @@ impl Guided {
             (None, Some(name)) => format!("Write `{name}` with that change made."),
             (None, None) => "Write the code with that change made.".into(),
         };
-        let attached = task.attachment().map(|attachment| Effect::Record(Event::Attached(attachment)));
+        let attachment = task.failure_alone().filter(|_| hides_code).or_else(|| task.attachment());
+        let attached = attachment.map(|attachment| Effect::Record(Event::Attached(attachment)));
         let hint =
             self.wants_change.then(|| nudge(&fault.into_iter().chain([ask.as_str()]).collect::<Vec<_>>().join("\n")));
         attached.into_iter().chain(hint).collect()
@@ -98,7 +102,7 @@ impl Guided {
         match &self.phase {
             Phase::Probing(probing) => probing.has_heard_enough(text),
             _ if self.method_strayed_from(brief, text).is_some() => true,
-            Phase::Doubting(_) => text.trim_start().len() >= "edit".len(),
+            Phase::Doubting(_) | Phase::Confirming(..) => text.trim_start().len() >= "edit".len(),
             _ => request::has_overrun(text) || self.cue.rejoined(text).is_some(),
         }
     }
@@ -108,6 +112,10 @@ impl Guided {
             Phase::Probing(probing) => {
                 return self.probed(turn, probing, if cut_off { Reply::default() } else { reply });
             }
+            Phase::Confirming(line, change) if request::is_for_change(&reply.text) => {
+                return self.offer(turn, *line, change);
+            }
+            Phase::Confirming(..) => return self.prepare(None),
             Phase::Doubting(result) if request::is_for_change(&reply.text) => return self.accept(turn, result),
             Phase::Doubting(_) => return self.finish(Vec::new()),
             _ => {}
@@ -131,9 +139,9 @@ impl Guided {
                 self.accept(turn, result)
             }
             _ => {
-                let only_shows_code = result.is_err() && !has_failure && self.task.has_target();
+                let only_shows_code = result.is_err() && self.task.has_target();
                 let words = &self.task.request;
-                let opinion = if has_question_mark || only_shows_code {
+                let opinion = if has_question_mark || has_failure || only_shows_code {
                     request::label(words)
                 } else {
                     request::bare(turn.brief, words)

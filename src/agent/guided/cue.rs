@@ -5,6 +5,7 @@ use super::focus::abridged;
 use super::merge::{indentation, reindented};
 use crate::agent::code::fence::FENCE;
 use crate::agent::code::{Place, Survey, lexer, words};
+use crate::outline::Language;
 
 /// In a function this short the comment goes first, and the model writes the whole body.
 const SHORT_LINES: usize = 8;
@@ -17,6 +18,8 @@ pub enum Form {
     Inside,
     /// The comment, which leaves the signature free to change.
     Above,
+    /// As `Inside`, but a short function that fails its check is not shown, so that its bug cannot be copied.
+    Afresh,
     /// Only the function's first words.
     Bare,
 }
@@ -38,6 +41,14 @@ impl Cue {
     /// A new method in Python, where its first words are known without its types.
     pub fn method(name: &str) -> Self {
         Self { prefill: format!("{FENCE}python\ndef {name}(self"), ..Self::default() }
+    }
+
+    pub fn new_function(language: &Language, name: &str) -> Option<Self> {
+        Some(Self { prefill: format!("{FENCE}{}\n{} {name}(", language.name, language.function?), ..Self::default() })
+    }
+
+    pub fn is_whole_body(&self) -> bool {
+        (1..=SHORT_LINES).contains(&self.rest.len())
     }
 
     pub fn function(survey: &Survey, place: Place, form: Form, aim: &str) -> Option<Self> {
@@ -75,7 +86,7 @@ impl Cue {
         };
         Some(match (form, statements.iter().copied().rev().max_by_key(shared)) {
             (Form::Bare, _) => Self { prefill: format!("{fence}{start}"), ..Self::default() },
-            (Form::Inside, Some(at)) => {
+            (Form::Inside | Form::Afresh, Some(at)) => {
                 let before: String = lines[..at].iter().map(|(line, _)| format!("{line}\n")).collect();
                 // Tokenizers join a line break to the indentation after it, so the break is left to the model.
                 let prefill = format!("{fence}{before}{}{note}", indentation(lines[at].0));

@@ -8,7 +8,7 @@ use similar::{ChangeTag, TextDiff};
 
 use super::splice::Change;
 use super::values::{holds, literals};
-use crate::agent::code::{Survey, lexer, words};
+use crate::agent::code::{Source, Survey, lexer, words};
 use crate::outline::{Kind, Language};
 
 /// A change that shortens the code by more lines than this has probably forgotten some.
@@ -47,11 +47,16 @@ pub fn doubts(survey: &Survey, request: &str, change: &Change) -> Vec<String> {
         (name.contains('_') || prose.contains(&format!("{name}(")))
             && !survey.sources.iter().any(|it| it.text.contains(name))
     };
+    let is_only_a_type = |name: &str| {
+        let items = change.files.iter().flat_map(|(path, text)| Source::new(path, text).items);
+        let kinds: Vec<_> = items.filter(|item| item.name == name).map(|item| item.kind).collect();
+        prose.contains(&format!("{name}(")) && kinds == [Kind::Type]
+    };
     let missing = words::code_names(&prose)
         .into_iter()
         .filter(is_to_be_written)
         .take(1)
-        .find(|name| !added.contains(name) && change.replaced.is_empty());
+        .find(|name| (!added.contains(name) || is_only_a_type(name)) && change.replaced.is_empty());
     let given = literals(&prose);
     let constants_used = survey
         .places()

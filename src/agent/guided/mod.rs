@@ -43,6 +43,8 @@ enum Phase {
     /// The code that a failure points to is being looked up.
     Tracing(Option<Result<Change, Miss>>),
     Probing(Probing),
+    /// The model is saying whether the user wanted the change that a probe came to.
+    Confirming(Box<Reply>, Change),
     /// The next attempt's words are in the journal.
     Prepared,
     Asking,
@@ -88,7 +90,7 @@ impl Guided {
 
     /// Whether the reply that is awaited is not for the user's eyes.
     pub fn asks_aside(&self) -> bool {
-        matches!(self.phase, Phase::Doubting(_) | Phase::Probing(_))
+        matches!(self.phase, Phase::Doubting(_) | Phase::Probing(_) | Phase::Confirming(..))
     }
 
     pub fn proceed(&mut self, turn: Turn) -> Vec<Effect> {
@@ -113,7 +115,7 @@ impl Guided {
             },
             Phase::Over(ending) => vec![Effect::End(ending)],
             Phase::Doubting(_) => vec![Effect::End(Ending::Done)],
-            Phase::Probing(_) => self.prepare(None),
+            Phase::Probing(_) | Phase::Confirming(..) => self.prepare(None),
             Phase::Prepared | Phase::Asking | Phase::Looking | Phase::Tracing(_) => self.ask(turn),
         }
     }

@@ -246,9 +246,13 @@ impl Offers<'_> {
             let (from, to) = (&self.survey.item(old).name, &self.block.items[item].name);
             let before = lexer::essence(self.language, self.survey.sources[old.source].whole(old.item));
             let after = before.into_iter().map(|token| if token == *from { to.clone() } else { token });
+            // Two names and a verb say nothing of what the code is to do, so a new body is the model's fancy.
+            let is_bare = (&words::terms(&prose) - &words::terms(&format!("{from} {to}"))).len() <= 1
+                && self.block.items[item].signature == self.survey.item(old).signature.replacen(from, to, 1)
+                && words::identifiers(&prose).count() <= 4;
             written_at(to) > written_at(from)
                 && self.namesake(item).is_none()
-                && after.eq(lexer::essence(self.language, self.block.whole(item)))
+                && (is_bare || after.eq(lexer::essence(self.language, self.block.whole(item))))
         });
         renamed.next().map(|(old, item)| (old, self.block.items[item].name.as_str()))
     }

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::merge::indentation;
+use super::splice::Change;
 use super::spot::{EXITS, Spot};
 use super::{Guided, Phase, Turn, request, values};
 use crate::agent::code::fence::{self, FENCE};
@@ -155,8 +156,20 @@ impl Guided {
             let next = later.find_map(|probe| self.probe(turn, probe, spot.clone(), &code));
             return next.unwrap_or_else(|| self.prepare(None));
         };
-        let text = format!("{FENCE}{}\n{code}\n{FENCE}", spot.source(survey).fence());
-        let told = [Effect::Show(Live::Text { text: text.clone() }), replied(Reply { text, ..reply })];
+        let (had, asked) =
+            (spot.line.clone().map_or("", |line| &spot.source(survey).text[line]), words::terms(request));
+        let answers_request = spot.has_values() || !(&words::terms(&code) - &words::terms(had)).is_disjoint(&asked);
+        let reply = Reply { text: format!("{FENCE}{}\n{code}\n{FENCE}", spot.source(survey).fence()), ..reply };
+        if answers_request {
+            return self.offer(turn, reply, change);
+        }
+        // Told to change a line, a model does, even where the user only asked about it.
+        self.phase = Phase::Confirming(reply.into(), change);
+        vec![Effect::Ask(request::label(request))]
+    }
+
+    pub(super) fn offer(&mut self, turn: Turn, reply: Reply, change: Change) -> Vec<Effect> {
+        let told = [Effect::Show(Live::Text { text: reply.text.clone() }), replied(reply)];
         told.into_iter().chain(self.accept(turn, Ok(change))).collect()
     }
 }

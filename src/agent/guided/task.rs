@@ -57,11 +57,15 @@ impl Task {
         })
     }
 
-    /// How to run the test file that the request names, if it names nothing else.
+    /// How to run the tests that the request names, if it names nothing else.
     pub fn named_test(&self) -> Option<String> {
-        let [file] = self.survey.named_in(&self.request)[..] else { return None };
+        let names_tests = match self.survey.named_in(&self.request)[..] {
+            [] => words::terms(&self.request).contains("test"),
+            [file] => self.survey.sources[file].is_test_file(),
+            _ => false,
+        };
         let is_all = words::code_names(&words::without_paths(&self.request)).is_empty() && !self.names_its_code();
-        check::usual(&self.survey, &self.request).filter(|_| is_all && self.survey.sources[file].is_test_file())
+        check::usual(&self.survey, &self.request).filter(|_| is_all && names_tests)
     }
 
     /// The words that say which code is meant.
@@ -153,7 +157,7 @@ impl Task {
         if parts.is_empty() && self.failure.is_none() {
             parts.extend(self.overview());
         }
-        parts.extend(self.failure.iter().map(|output| format!("This fails:\n{}", failure::gist(&self.survey, output))));
+        parts.extend(self.failure_alone().map(|it| it.text));
         let label =
             self.new_file().map_or_else(|| self.focus.label(&self.survey), |path| format!("{path}, a new file"));
         let label = if label.is_empty() { "an overview of the project".into() } else { label };
@@ -163,6 +167,11 @@ impl Task {
             text: parts.join("\n\n"),
             ..Attachment::default()
         })
+    }
+
+    pub fn failure_alone(&self) -> Option<Attachment> {
+        let text = format!("This fails:\n{}", failure::gist(&self.survey, self.failure.as_ref()?));
+        Some(Attachment { kind: AttachmentKind::Code, label: "the failure".into(), text, ..Attachment::default() })
     }
 
     /// For a request that points to no code.
@@ -175,6 +184,10 @@ impl Task {
             .map(|text| format!("\nREADME.md begins: {}", one_line(text, OVERVIEW_CHARS)));
         (!paths.is_empty())
             .then(|| format!("Files: {}{}", one_line(&paths.join(", "), OVERVIEW_CHARS), readme.unwrap_or_default()))
+    }
+
+    pub fn language(&self) -> Option<&'static Language> {
+        self.new_file().map_or_else(|| self.survey.sources[self.focus.home?].language, Language::of)
     }
 
     pub fn fence(&self) -> String {

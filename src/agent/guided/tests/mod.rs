@@ -63,8 +63,17 @@ fn a_failing_check_leads_to_the_code_and_judges_each_try() {
     let (rig, ending, files) = turn("python3 test_stats.py fails.", scripts);
     assert_eq!((ending, &files["stats.py"]), (Ending::Done, &STATS.replace("/ 3", "/ len(xs)")));
     assert_eq!(rig.batches[0][0].arguments["command"], "python3 test_stats.py");
-    let last = rig.last_request();
-    assert!(last.contains("total(xs) / 3") && last.contains("assert mean([2, 4]) == 3") && !last.contains("/ 4"));
+    let [third, last] = [2, 3].map(|number| format!("{:?}", rig.requests[number].messages));
+    assert!(third.contains("total(xs) / 3") && last.contains("assert mean([2, 4]) == 3") && !last.contains("/ 4"));
+}
+
+#[test]
+fn tests_that_a_request_names_run_first_and_a_bug_that_is_copied_gets_hidden() {
+    for request in ["test_stats.py is red", "the tests are red"] {
+        let (rig, ending, _) = turn(request, [mean("3"), mean("3"), mean("3"), mean("len(xs)")]);
+        assert_eq!((ending, rig.batches[0][0].name.as_str()), (Ending::Done, "shell_run"));
+        assert!(rig.last_request().contains("assert mean") && !rig.last_request().contains("/ 3"));
+    }
 }
 
 #[test]

@@ -71,6 +71,10 @@ fn a_line_that_loses_or_invents_something_is_not_proposed() {
 #[test]
 fn no_line_is_touched_for_a_question_or_a_new_function() {
     check("say why Cache.fetch makes 5 tries by default", &["It does not."], &[]);
+    let changes_it = ["```python\ndef fetch(", " self.rows[key] * 2\n"];
+    check("show me Cache.fetch", &[changes_it[0], changes_it[1], "explain"], &[]);
+    let lines = ["-        return self.rows[key]", "+        return self.rows[key] * 2"];
+    check("Cache.fetch is half of what it should be", &[changes_it[0], changes_it[1], "edit"], &lines);
     let replies = ["```python\ndef count(", " len(self.rows[key])\n"];
     check("one like Cache.fetch that returns the count", &replies, &[]);
 }

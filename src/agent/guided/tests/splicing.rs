@@ -31,6 +31,22 @@ fn remarks_decorators_and_indentation_survive() {
 }
 
 #[test]
+fn the_longest_name_that_is_spelt_out_is_the_one_meant() {
+    let code = "DAILY_FEE = 2\ndef fee():\n    return 9";
+    check("a.py", "DAILY_FEE = «1|2»\n\n\ndef fee():\n    return DAILY_FEE\n", "the daily fee is now 2", code);
+}
+
+#[test]
+fn a_renaming_keeps_the_body() {
+    check(
+        "a.py",
+        "def «notice|late_note»(x):\n    return 1\n",
+        "rename notice to late_note",
+        "def late_note(x):\n    return 2",
+    );
+}
+
+#[test]
 fn modifiers_stay_unless_the_request_speaks_of_them() {
     check(
         "A.java",
