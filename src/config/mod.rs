@@ -99,6 +99,12 @@ pub struct AuditConfig {
     pub redact: Vec<String>,
 }
 
+impl AuditConfig {
+    pub fn folder(&self, paths: &Paths) -> PathBuf {
+        self.path.as_ref().map_or_else(|| paths.audit(), |path| paths.expand(path))
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct UndoConfig {

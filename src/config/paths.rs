@@ -47,6 +47,11 @@ impl Paths {
         in_home.map_or_else(|| self.config.join(path), |(rest, home)| home.join(rest))
     }
 
+    /// Unless the configuration names another folder.
+    pub fn audit(&self) -> PathBuf {
+        self.data.join("audit")
+    }
+
     pub fn store(&self) -> PathBuf {
         self.data.join("store")
     }

@@ -56,9 +56,9 @@ impl Jail {
     pub fn new(settings: &Settings) -> Self {
         let (paths, home) = (&settings.paths, settings.home());
         let own = [&paths.config, &paths.data, &paths.state, &paths.cache].map(PathBuf::clone);
-        let more = [Some(paths.socket_dir()), settings.config.audit.path.as_ref().map(|path| paths.expand(path))];
+        let more = [paths.socket_dir(), settings.config.audit.folder(paths)];
         let credentials = home.iter().flat_map(|home| IN_HOME.iter().map(|name| home.join(name)));
-        let hidden = own.into_iter().chain(more.into_iter().flatten()).chain(credentials);
+        let hidden = own.into_iter().chain(more).chain(credentials);
         let mut hidden: Vec<_> = hidden.map(|path| path.canonicalize().unwrap_or(path)).collect();
         hidden.dedup();
         Self { roots: settings.roots.clone(), home, hidden }

@@ -61,8 +61,8 @@ pub struct Server {
 impl Server {
     fn open(paths: Paths, config: &Config) -> Result<Self> {
         let store = Store::open(&paths.store())?;
-        let audit_folder = config.audit.path.as_ref().map(|path| paths.expand(path));
-        let audit = AuditLog::open(&store, paths.data.join("audit"), audit_folder)?;
+        let moved = Some(config.audit.folder(&paths)).filter(|folder| *folder != paths.audit());
+        let audit = AuditLog::open(&store, paths.audit(), moved)?;
         let records = Arc::new(Records { store, audit, activity: Default::default() });
         Ok(Self {
             paths,

@@ -91,8 +91,7 @@ fn copy_records(from: &sled::Db, to: &Store, wanted: impl Fn(&[u8]) -> bool) -> 
 }
 
 fn audit_folder(paths: &Paths) -> Result<PathBuf> {
-    let configured = read_yaml::<Config>(&paths.config_file())?.audit.path;
-    Ok(configured.map_or_else(|| paths.data.join("audit"), |path| paths.expand(&path)))
+    Ok(read_yaml::<Config>(&paths.config_file())?.audit.folder(paths))
 }
 
 fn copy_missing(from: &Path, to: &Path) -> Result<()> {

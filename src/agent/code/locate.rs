@@ -31,6 +31,7 @@ pub fn rank(survey: &Survey, request: &str) -> Vec<Ranked> {
     let prose = words::without_paths(request);
     let (wanted, names) = (words::terms(&prose), words::code_names(&prose));
     let written: HashSet<&str> = words::identifiers(&prose).collect();
+    let plain = words::terms(&Vec::from_iter(written.iter().copied().filter(|word| !names.contains(word))).join(" "));
     let lowered: HashSet<String> = written.iter().map(|word| word.to_lowercase()).collect();
     let exact = survey.places().map(|place| survey.item(place).name.as_str()).filter(|name| written.contains(name));
     let taken: HashSet<String> = exact.map(str::to_lowercase).collect();
@@ -81,7 +82,9 @@ pub fn rank(survey: &Survey, request: &str) -> Vec<Ranked> {
             // `Table` means the class, and not a function `table`.
             _ if !written.contains(name) && taken.contains(&name.to_lowercase()) => Mention::Described,
             _ if is_only_in_phrase(name) => Mention::Described,
-            _ if is_spelt_out && in_parent && item.kind == Kind::Function => Mention::Worded,
+            _ if is_spelt_out && in_parent && item.kind == Kind::Function && name_terms.is_subset(&plain) => {
+                Mention::Worded
+            }
             _ if is_spelt_out && name.len() > 1 && lowered.contains(&name.to_lowercase()) => Mention::Worded,
             _ if is_spelt_out && name_terms.len() > 1 => Mention::Worded,
             _ => Mention::Described,

@@ -95,7 +95,8 @@ impl Guided {
             return new_function(survey, request).filter(|_| is_shown && self.task.fence() == "python");
         };
         let Definition { name, parent, .. } = survey.item(place);
-        (parent.as_deref() == Some(class) && focus.places[&place] == Mention::Named).then(|| name.clone())
+        let is_certain = focus.places[&place] == Mention::Named || self.task.failure.is_some();
+        (parent.as_deref() == Some(class) && is_certain).then(|| name.clone())
     }
 
     pub fn has_heard_enough(&self, brief: &Brief, text: &str) -> bool {

@@ -165,7 +165,7 @@ impl Guided {
         }
         // Told to change a line, a model does, even where the user only asked about it.
         self.phase = Phase::Confirming(reply.into(), change);
-        vec![Effect::Ask(request::label(request))]
+        vec![Effect::Ask(request::label_in_passing(turn.brief, request))]
     }
 
     pub(super) fn offer(&mut self, turn: Turn, reply: Reply, change: Change) -> Vec<Effect> {

@@ -110,6 +110,14 @@ pub fn label(words: &str) -> ChatRequest {
     ChatRequest { system: LABEL_RULES.into(), messages, temperature: Some(0.0), ..ChatRequest::default() }
 }
 
+/// Warier still than [`label`]. It is begun for the model after the usual examples, so they stay in the server's cache.
+pub fn label_in_passing(brief: &Brief, words: &str) -> ChatRequest {
+    let sorted: String =
+        LABELLED.iter().map(|(said, label)| format!("Message: {said}\nCalls for: {label}\n\n")).collect();
+    let prefill = format!("{LABEL_RULES}\n\n{sorted}Message: {}\nCalls for:", one_line(words, 600));
+    ChatRequest { prefill: Some(prefill), ..alone(brief, "Sort some messages.".into()) }
+}
+
 pub fn is_for_change(opinion: &str) -> bool {
     let opinion = opinion.trim_start().to_lowercase();
     opinion.starts_with(FENCE) || opinion.starts_with("edit")

@@ -5,7 +5,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::focus::is_constructor;
+use super::focus::{is_constructor, new_function};
 use super::merge::indentation;
 use super::splice::Change;
 use super::{imports, values};
@@ -99,7 +99,8 @@ impl Spot {
         let (values, bare) = (values::all(&prose), values::without_strings(&prose));
         let names = words::code_names(&bare);
         let is_new = |name: &&str| !survey.sources.iter().any(|source| source.text.contains(name));
-        if names.iter().filter(|name| !name.starts_with(char::is_uppercase)).any(is_new) {
+        let mut lower_case = names.iter().filter(|name| !name.starts_with(char::is_uppercase));
+        if lower_case.any(is_new) || new_function(survey, request).is_some() {
             return None;
         }
         let functions = functions(survey, request, !values.is_empty());
@@ -118,7 +119,8 @@ impl Spot {
             for (index, line) in lines.iter().enumerate() {
                 let code = &text[line.bytes.clone()];
                 let roles = roles(code, line, is_constructor(survey.item(place)), has_tail && index + 1 == lines.len());
-                let weights = words::terms(code).into_iter().map(|term| (term, 1.0));
+                let own = words::terms(&code.replacen(&survey.item(place).name, "", usize::from(index == 0)));
+                let weights = own.into_iter().map(|term| (term, 1.0));
                 let mut weights: HashMap<_, _> = weights.chain(roles.into_iter().map(|it| (it, ROLE_WEIGHT))).collect();
                 weights.retain(|term, _| wanted.contains(term));
                 let takes_value = !values.is_empty() && values::any_in(code);

@@ -12,6 +12,8 @@ use crate::text::one_line;
 
 const OVERVIEW_CHARS: usize = 300;
 const MOST_SUSPECTS: usize = 3;
+/// The likeliest gets the most tries.
+const SUSPECT_OF_ATTEMPT: [usize; 7] = [0, 0, 1, 0, 2, 1, 3];
 /// A request whose best match scores less is taken to be about the last turn's code.
 const STANDS_ALONE: f32 = 1.5;
 
@@ -102,7 +104,7 @@ impl Task {
             self.focus.places.iter().filter(|(it, mention)| **mention == Mention::Worded && pointed.contains(it));
         suspects.extend(worded.map(|(place, _)| *place).chain(pointed.iter().copied()));
         let mut suspects = Vec::from_iter(suspects.into_iter().take(MOST_SUSPECTS + usize::from(attempt > 3) * 2));
-        let turn = attempt.saturating_sub(1) % suspects.len();
+        let turn = SUSPECT_OF_ATTEMPT[attempt] % suspects.len();
         suspects.rotate_left(turn);
         self.focus = Focus::on(&self.survey, suspects.into_iter().map(|place| (place, Mention::Described)));
     }
