@@ -8,12 +8,11 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result, anyhow};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
-use serde_json::value::RawValue;
 use tokio::io::AsyncWriteExt;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::config::Paths;
-use crate::protocol::{Call, Context, Flags, Frame, Request};
+use crate::protocol::{Answer, Call, Context, Flags, Frame, Request};
 
 const GONE: &str = "The Assent server went away. Nothing that it had recorded is lost; try again";
 
@@ -33,7 +32,7 @@ pub struct Client {
 struct Unanswered {
     last_id: u64,
     closed: bool,
-    askers: HashMap<u64, oneshot::Sender<Result<Box<RawValue>, String>>>,
+    askers: HashMap<u64, oneshot::Sender<Result<Answer, String>>>,
 }
 
 /// This process's folder and environment, with these flags.
@@ -68,14 +67,14 @@ impl Client {
         let unanswered = client.unanswered.clone();
         tokio::spawn(async move {
             while let Ok(Some(line)) = reader.next_line().await {
-                let (id, answer) = match serde_json::from_str(&line) {
-                    Ok(Frame::Done { id, value }) => (id, Ok(value)),
-                    Ok(Frame::Failed { id, message }) => (id, Err(message)),
-                    Ok(frame) => {
+                let (id, answer) = match Answer::from_line(line).map_err(|line| serde_json::from_str(&line)) {
+                    Ok((id, answer)) => (id, Ok(answer)),
+                    Err(Ok(Frame::Failed { id, message })) => (id, Err(message)),
+                    Err(Ok(frame)) => {
                         frames.send(frame).ok();
                         continue;
                     }
-                    Err(_) => break,
+                    Err(Err(_)) => break,
                 };
                 if let Some(asker) = unanswered.lock().askers.remove(&id) {
                     asker.send(answer).ok();
@@ -88,14 +87,17 @@ impl Client {
 
     /// Sends the request at once, whether or not the answer is awaited. `T` is named on each [`Request`].
     pub fn call<T: DeserializeOwned>(&self, request: Request) -> impl Future<Output = Result<T>> + use<T> {
-        let sent = self.send(request);
-        async move {
-            let value = sent?.await.map_err(|_| anyhow!(GONE))?.map_err(anyhow::Error::msg)?;
-            Ok(serde_json::from_str(value.get())?)
-        }
+        let answer = self.answer_to(request);
+        async move { Ok(answer.await?.parse()?) }
     }
 
-    fn send(&self, request: Request) -> Result<oneshot::Receiver<Result<Box<RawValue>, String>>> {
+    /// As [`call`](Self::call), for an answer that is to be read elsewhere.
+    pub fn answer_to(&self, request: Request) -> impl Future<Output = Result<Answer>> + use<> {
+        let sent = self.send(request);
+        async move { sent?.await.map_err(|_| anyhow!(GONE))?.map_err(anyhow::Error::msg) }
+    }
+
+    fn send(&self, request: Request) -> Result<oneshot::Receiver<Result<Answer, String>>> {
         let (asker, answer) = oneshot::channel();
         let mut unanswered = self.unanswered.lock();
         anyhow::ensure!(!unanswered.closed, GONE);

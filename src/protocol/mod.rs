@@ -17,7 +17,6 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
 pub use self::{
     audit::*, event::*, extensions::*, flags::*, identities::*, knowledge::*, memory::*, models::*, proposal::*,
@@ -110,11 +109,38 @@ pub enum Request {
     Knowledge(KnowledgeRequest),
 }
 
-/// Every line from the server after [`Hello`].
+/// The JSON that answers a request. Its line is the request's id, a space and this, so that a large one is read only once.
+#[derive(Debug)]
+pub struct Answer(pub String);
+
+impl Answer {
+    pub fn of(value: impl Serialize) -> serde_json::Result<Self> {
+        serde_json::to_string(&value).map(Self)
+    }
+
+    pub fn parse<T: serde::de::DeserializeOwned>(&self) -> serde_json::Result<T> {
+        serde_json::from_str(&self.0)
+    }
+
+    pub fn into_line(mut self, id: u64) -> String {
+        self.0.insert_str(0, &format!("{id} "));
+        self.0
+    }
+
+    /// Gives back a line that is no answer.
+    pub fn from_line(mut line: String) -> Result<(u64, Self), String> {
+        let Some((id, start)) = line.find(' ').and_then(|space| Some((line[..space].parse().ok()?, space + 1))) else {
+            return Err(line);
+        };
+        line.drain(..start);
+        Ok((id, Self(line)))
+    }
+}
+
+/// Every other line from the server after [`Hello`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Frame {
-    Done { id: u64, value: Box<RawValue> },
     Failed { id: u64, message: String },
     Progress { id: u64, progress: Progress },
     Recorded { thread: ThreadId, entry: Entry },

@@ -59,10 +59,11 @@ pub(super) fn readable(settings: &Settings) -> Vec<PathBuf> {
     });
     // One in the workspace could have been made a link to anywhere, and one that holds the home folder is no toolchain.
     let is_toolchain = |path: &PathBuf| {
-        let holds = |inner: &PathBuf| path.canonicalize().is_ok_and(|real| inner.starts_with(real));
+        let holds_none = |real: PathBuf| !home.iter().chain(&settings.roots).any(|inner| inner.starts_with(&real));
         path.is_absolute()
+            && path.exists()
             && !settings.roots.iter().any(|root| path.starts_with(root))
-            && !home.iter().chain(&settings.roots).any(holds)
+            && path.canonicalize().is_ok_and(holds_none)
     };
     let found = in_home.chain(named).chain(installed).chain(home.iter().flat_map(|home| git::user_includes(home)));
     let configured = settings.config.sandbox.readable.iter().map(|path| settings.expand(path));

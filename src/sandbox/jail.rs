@@ -59,7 +59,9 @@ impl Jail {
         let more = [paths.socket_dir(), settings.config.audit.folder(paths)];
         let credentials = home.iter().flat_map(|home| IN_HOME.iter().map(|name| home.join(name)));
         let hidden = own.into_iter().chain(more).chain(credentials);
-        let mut hidden: Vec<_> = hidden.map(|path| path.canonicalize().unwrap_or(path)).collect();
+        // Most are not there, which one call can tell.
+        let resolved = |path: PathBuf| path.exists().then(|| path.canonicalize().ok()).flatten().unwrap_or(path);
+        let mut hidden: Vec<_> = hidden.map(resolved).collect();
         hidden.dedup();
         Self { roots: settings.roots.clone(), home, hidden }
     }

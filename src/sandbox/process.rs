@@ -95,23 +95,30 @@ impl Confinement {
     }
 
     pub async fn spawn(&self, stdin: Stdio, stdout: Stdio, stderr: Stdio) -> Result<Process> {
-        let (mut lifeline, theirs) = UnixStream::pair()?;
+        self.run_under(Process::supervisor(stdin, stdout, stderr)?).await
+    }
+
+    pub async fn run_under(&self, mut supervisor: Process) -> Result<Process> {
+        let plan =
+            serde_json::to_string(&self.plan).context("A secret file or a repository has a name that is not UTF-8")?;
+        supervisor.lifeline.write_all(format!("{plan}\n").as_bytes()).await?;
+        Ok(supervisor)
+    }
+}
+
+impl Process {
+    /// One that has nothing to run yet, so that it can start up while a [`Confinement`] is worked out.
+    pub fn supervisor(stdin: Stdio, stdout: Stdio, stderr: Stdio) -> Result<Self> {
+        let (lifeline, theirs) = UnixStream::pair()?;
         let theirs = theirs.into_std()?;
         let mut command = Command::new(crate::platform::own_program()?);
         command.arg0("assent").args([supervisor::ARGUMENT, &theirs.as_raw_fd().to_string()]).env_clear();
         command.stdin(stdin).stdout(stdout).stderr(stderr);
         // SAFETY: between fork and exec this makes one system call, and neither allocates nor locks.
         unsafe { command.pre_exec(move || Ok(rustix::io::fcntl_setfd(&theirs, rustix::io::FdFlags::empty())?)) };
-        let child = command.spawn().context("Cannot start the command's supervisor")?;
-        drop(command);
-        let plan =
-            serde_json::to_string(&self.plan).context("A secret file or a repository has a name that is not UTF-8")?;
-        lifeline.write_all(format!("{plan}\n").as_bytes()).await?;
-        Ok(Process { child, lifeline })
+        Ok(Self { child: command.spawn().context("Cannot start the command's supervisor")?, lifeline })
     }
-}
 
-impl Process {
     /// `None` once it has been seen to end.
     pub fn id(&self) -> Option<u32> {
         self.child.id()

@@ -58,8 +58,11 @@ impl Peer {
     }
 
     fn queue(&self, frame: &impl serde::Serialize) -> bool {
-        let sent = serde_json::to_vec(frame).is_ok_and(|mut line| {
-            line.push(b'\n');
+        self.queue_line(serde_json::to_string(frame).ok())
+    }
+
+    fn queue_line(&self, line: Option<String>) -> bool {
+        let sent = line.map(|line| (line + "\n").into_bytes()).is_some_and(|line| {
             self.backlog.bytes.fetch_add(line.len(), Ordering::Relaxed) < MOST_UNREAD_BYTES
                 && self.lines.send(line).is_ok()
         });
@@ -70,10 +73,11 @@ impl Peer {
     }
 
     pub fn answer(&self, id: u64, answer: Result<requests::Answer>) {
-        self.send(&match answer {
-            Ok(value) => Frame::Done { id, value },
-            Err(error) => Frame::Failed { id, message: format!("{error:#}") },
-        });
+        match answer {
+            Ok(answer) => self.queue_line(Some(answer.into_line(id))),
+            Err(error) => self.queue(&Frame::Failed { id, message: format!("{error:#}") }),
+        };
+        self.backlog.urgent.notify_one();
     }
 }
 

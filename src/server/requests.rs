@@ -6,20 +6,18 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 use futures_util::FutureExt;
 use serde::Serialize;
-use serde_json::value::{RawValue, to_raw_value};
 
 use super::connection::{Held, Peer};
 use super::{Server, turn};
 use crate::config::Settings;
+pub use crate::protocol::Answer;
 use crate::protocol::{
     AuditRequest, Call, Context, Frame, Progress, Request, ServerStatus, Session, StoreInfo, ThreadRequest,
 };
 use crate::store::{FORMAT, audit};
 
-pub type Answer = Box<RawValue>;
-
 pub fn answer(value: impl Serialize) -> Result<Answer> {
-    Ok(to_raw_value(&value)?)
+    Ok(Answer::of(value)?)
 }
 
 /// A request that is being answered.
@@ -144,7 +142,10 @@ async fn about_the_rest(asked: &Asked, request: Request) -> Result<Answer> {
         Request::Memory(request) => super::memory::handle(asked, request).await,
         Request::Identity(request) => super::identities::handle(asked, request).await,
         Request::Extension(request) => super::extensions::handle(asked, request).await,
-        Request::Undo(request) => blocking(asked, |asked| super::undo::handle(asked, request)).await,
+        Request::Undo(request) => {
+            let asked = asked.clone();
+            tokio::task::spawn_blocking(move || super::undo::handle(&asked, request)).await?
+        }
         Request::Audit(AuditRequest::Blame { path }) => {
             blocking(asked, move |asked| super::blame::blame(&asked.server, &path)).await
         }

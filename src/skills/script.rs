@@ -139,7 +139,7 @@ impl Tool for Script {
             ensure!(is_as_approved, "The skill changed after it was approved, so it was not run. Call it again.");
             script.confine(&proposal.arguments, env)
         });
-        let (running, seconds) = (Running::start(confined.await?).await?, self.declaration.timeout_secs);
+        let (running, seconds) = (Running::start(confined).await?, self.declaration.timeout_secs);
         if running.watch(Duration::from_secs(seconds.into()), env).await {
             return Ok(running.outcome());
         }

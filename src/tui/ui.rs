@@ -15,7 +15,6 @@ use std::time::Instant;
 use anyhow::{Result, anyhow};
 use futures_util::future::LocalBoxFuture;
 use serde::de::DeserializeOwned;
-use serde_json::value::RawValue;
 
 use super::App;
 use super::layer::{Layer, Popup, Stacked};
@@ -31,7 +30,7 @@ pub type Ticket = u64;
 pub type Answer = Result<Box<dyn Any + Send>>;
 
 pub enum Effect {
-    /// Answered with a `Box<RawValue>`, and on the way with progress if `followed`.
+    /// Answered with an `Answer`, and on the way with progress if `followed`.
     Ask {
         ticket: Ticket,
         request: Box<Request>,
@@ -256,6 +255,6 @@ impl Awaited {
     }
 
     async fn parsed<T: DeserializeOwned>(&self, progress: impl FnMut(Progress)) -> Result<T> {
-        Ok(serde_json::from_str(self.value::<Box<RawValue>>(progress).await?.get())?)
+        Ok(self.value::<crate::protocol::Answer>(progress).await?.parse()?)
     }
 }

@@ -88,8 +88,7 @@ impl Tool for Shell {
             bail!("The proposal has no command.")
         };
         let Arguments { background, timeout, .. } = parse(&approved.proposal().arguments)?;
-        let confinement = confine(command.clone(), grant.clone(), background, env).await?;
-        let running = Running::start(confinement).await?;
+        let running = Running::start(confine(command.clone(), grant.clone(), background, env)).await?;
         let seconds = timeout
             .filter(|seconds| *seconds > 0)
             .unwrap_or(env.settings.config.sandbox.timeout_seconds)

@@ -35,10 +35,13 @@ struct State {
 }
 
 impl Running {
-    pub async fn start(confinement: Confinement) -> Result<Self> {
+    pub async fn start(confining: impl Future<Output = Result<Confinement>>) -> Result<Self> {
         // One pipe for both streams keeps their lines in order.
         let (reader, writer) = std::io::pipe()?;
-        let process = confinement.spawn(Stdio::null(), writer.try_clone()?.into(), writer.into()).await?;
+        let starting = async { Process::supervisor(Stdio::null(), writer.try_clone()?.into(), writer.into()) };
+        let (confinement, supervisor) = tokio::join!(biased; confining, starting);
+        let confinement = confinement?;
+        let process = confinement.run_under(supervisor?).await?;
         let (supervisor, state) = (process.id(), Arc::<Mutex<State>>::default());
         let (stop, ended) = (CancellationToken::new(), CancellationToken::new());
         let drain =

@@ -3,12 +3,11 @@
 use std::any::Any;
 
 use anyhow::{Result, anyhow};
-use serde_json::value::RawValue;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 
 use crate::client::Client;
 use crate::config::Paths;
-use crate::protocol::{Context, Frame, Request};
+use crate::protocol::{Answer, Context, Frame, Request};
 use crate::tui::{Message, Ticket};
 
 pub struct Question {
@@ -19,7 +18,7 @@ pub struct Question {
 
 pub type Inbox = UnboundedSender<Message>;
 
-fn answer(ticket: Ticket, value: Result<Box<RawValue>>) -> Message {
+fn answer(ticket: Ticket, value: Result<Answer>) -> Message {
     Message::Answer(ticket, value.map(|value| Box::new(value) as Box<dyn Any + Send>))
 }
 
@@ -40,7 +39,7 @@ pub async fn carry(paths: Paths, mut questions: UnboundedReceiver<Question>, inb
         loop {
             if let Some(Question { ticket, context, request }) = next.take() {
                 client.context = context;
-                let (value, inbox) = (client.call(request), inbox.clone());
+                let (value, inbox) = (client.answer_to(request), inbox.clone());
                 while answers.try_join_next().is_some() {}
                 answers.spawn(async move { inbox.send(answer(ticket, value.await)).ok() });
             }
@@ -64,7 +63,7 @@ pub async fn carry(paths: Paths, mut questions: UnboundedReceiver<Question>, inb
 pub async fn follow(paths: Paths, Question { ticket, context, request }: Question, inbox: Inbox) {
     let value = async {
         let (client, mut frames) = Client::connect(&paths, context).await?;
-        let mut value = std::pin::pin!(client.call(request));
+        let mut value = std::pin::pin!(client.answer_to(request));
         loop {
             tokio::select! {
                 biased;

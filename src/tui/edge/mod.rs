@@ -25,7 +25,7 @@ use crate::config::{Config, Paths, read_yaml};
 use crate::protocol::{Context, Frame, Live};
 
 /// Streamed text is drawn at most this often.
-const FRAME_TIME: Duration = Duration::from_millis(48);
+const FRAME_TIME: Duration = Duration::from_millis(54);
 /// Anything else from the server is drawn at most this often. A key is drawn at once.
 const BRIEF_FRAME_TIME: Duration = Duration::from_millis(4);
 /// How long leaving waits for a last request, such as the one that stops the turn.

@@ -93,7 +93,7 @@ impl Stage {
             }
             _ => Value::Null,
         };
-        Box::new(serde_json::value::to_raw_value(&value).unwrap())
+        Box::new(assent::protocol::Answer::of(value).unwrap())
     }
 
     pub fn send(&mut self, message: Message) {
