@@ -53,6 +53,11 @@ impl Sink {
         self.send(Chunk::Call(ToolCall { id: id.into(), name: name.into(), arguments, repairs: Vec::new() }));
     }
 
+    /// The provider's own filter ended the reply, which would otherwise just seem short or empty.
+    pub fn declined(&self) {
+        self.text(Chunk::Text, &"\n[The provider declined to go on with this reply.]".into());
+    }
+
     /// The model is writing, though there may be nothing to pass on yet.
     pub fn begun(&self) {
         self.first_token.get_or_init(Instant::now);

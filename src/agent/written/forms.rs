@@ -10,10 +10,13 @@ use crate::protocol::ToolCall;
 
 /// Markup that begins a call and nothing else.
 pub const OPENERS: &[&str] = &[
-    "<tool_call",     // Hermes, Qwen, GLM, SmolLM, Hunyuan
-    "<function=",     // Qwen Coder, Llama
-    "<function_call", // Granite
-    "<invoke name=",  // MiniMax
+    "<tool_call",        // Hermes, Qwen, GLM, SmolLM, Hunyuan
+    "<function=",        // Qwen Coder, Llama
+    "<function_call",    // Granite, OLMo
+    "<function name=\"", // MiniCPM
+    "<|tools_prefix|>",  // Apertus
+    "<｜tool_call",      // Step
+    "<invoke name=",     // MiniMax
     "<minimax:tool_call>",
     "<seed:tool_call>",
     "<longcat_tool_call>",
@@ -47,21 +50,23 @@ fn pattern(source: &str) -> Regex {
 /// Where a call's name, or its whole JSON, begins. The earliest match decides the form.
 static START: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
-        r#"(?:<function=|invoke name=")(?<tagged>[[:word:].-]+)"?>"#,
-        r"|<tool_call>\s*(?<keyed>[[:word:].-]+)\s*(?:<arg_key>|</tool_call>)",
+        r#"(?:<function=|(?:<function|invoke) name=")(?<tagged>[[:word:].-]+)"?>"#,
+        r"|<(?:longcat_)?tool_call>\s*(?<keyed>[[:word:].-]+)\s*(?:<(?:longcat_)?arg_key>|</(?:longcat_)?tool_call>)",
         r"|(?:\[TOOL_CALLS\]|to=|call:|function<｜tool▁sep｜>|call▁begin｜>|call_begin\|>\s*)",
         r"(?<named>[[:word:].-]+)(?:<｜tool▁sep｜>\s*\{|(?:[^{<]|<\|)*\{)",
         r"|(?<python>[[:word:].]+)\(\s*(?:[[:word:]]+\s*=|\))",
         r"|\{",
     ))
 });
+/// What some families put before the name of each tag.
+const FAMILY: &str = "(?:｜DSML｜|steptml:|longcat_)?";
 static PARAMETER: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
-        r#"(?s)\A\s*<(?:parameter=|(?:｜DSML｜)?parameter name="|arg_key>)([[:word:]-]+)"#,
-        r"(?:</arg_key>\s*<arg_value>|[^>]*>)(.*?)</(?:(?:｜DSML｜)?parameter|arg_value)>",
-    ))
+    let name = format!(r#"<{FAMILY}(?:parameter=|param(?:eter)? name="|arg_key>)([[:word:]-]+)"#);
+    let value =
+        format!(r"(?:</{FAMILY}arg_key>\s*<{FAMILY}arg_value>|[^>]*>)(.*?)</{FAMILY}(?:param(?:eter)?|arg_value)>");
+    pattern(&format!(r"(?s)\A\s*{name}{value}"))
 });
-static CLOSER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\A\s*</(?:function|(?:｜DSML｜)?invoke|tool_call)>"));
+static CLOSER: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"\A\s*</{FAMILY}(?:function|invoke|tool_call)>")));
 
 /// The calls in text that begins with an opener; `None` if any of them cannot be read.
 pub fn marked(mut text: &str) -> Option<Vec<ToolCall>> {
@@ -92,7 +97,7 @@ pub fn marked(mut text: &str) -> Option<Vec<ToolCall>> {
             (call(name.as_str(), arguments)?, rest)
         } else {
             let (object, rest) = from_brace()?;
-            (from_json(&object)?, rest)
+            (from_json(&object).or_else(|| from_sole_key(&object))?, rest)
         };
         calls.push(call);
         text = rest;
@@ -137,6 +142,7 @@ fn tags(mut text: &str) -> Option<(Value, &str)> {
         let (whole, [name, value]) = found.extract();
         // The line breaks that set a value off from its tags are not part of it.
         let value = value.strip_prefix('\n').map_or(value, |value| value.strip_suffix('\n').unwrap_or(value));
+        let value = value.strip_prefix("<![CDATA[").and_then(|value| value.strip_suffix("]]>")).unwrap_or(value);
         arguments.insert(name.into(), value.into());
         text = &text[whole.len()..];
     }
@@ -156,6 +162,12 @@ fn from_json(object: &Value) -> Option<ToolCall> {
     // A tool's definition has the same keys as a call to it.
     let is_definition = object.get("description").is_some() && arguments.get("properties").is_some();
     call(name, arguments).filter(|_| !is_definition)
+}
+
+/// The tool's name as the only key, with the arguments under it.
+fn from_sole_key(object: &Value) -> Option<ToolCall> {
+    let (name, arguments) = object.as_object().filter(|fields| fields.len() == 1)?.iter().next()?;
+    call(name, arguments.clone()).filter(|_| !ARGUMENT_KEYS.contains(&name.as_str()))
 }
 
 fn call(name: &str, arguments: Value) -> Option<ToolCall> {

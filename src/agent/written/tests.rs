@@ -47,6 +47,11 @@ fn forms() -> Vec<String> {
         r#"<|tool_call>call:fs_read_file{path:<|"|>a.py<|"|>}<tool_call|>"#,
         r#"<|tool_call_start|>[fs_read_file(path="a.py")]<|tool_call_end|>"#,
         "[fs_read_file(path='a.py')]",
+        "<function_calls>fs_read_file(path='a.py')</function_calls>",
+        r#"<|tools_prefix|>[{"fs_read_file": ARGUMENTS}]<|tools_suffix|>"#,
+        r#"<function name="fs_read_file"><param name="path"><![CDATA[a.py]]></param></function>"#,
+        "<longcat_tool_call>fs_read_file\n<longcat_arg_key>path</longcat_arg_key><longcat_arg_value>a.py</longcat_arg_value></longcat_tool_call>",
+        r#"<｜tool_calls_begin｜><｜tool_call_begin｜>function<｜tool_sep｜><steptml:invoke name="fs_read_file"><steptml:parameter name="path">a.py</steptml:parameter></steptml:invoke><｜tool_call_end｜>"#,
         "```tool_code\nprint(default_api.fs_read_file(path='a.py'))\n```",
     ];
     forms.map(|form| form.replace("OBJECT", object).replace("ARGUMENTS", r#"{"path": "a.py"}"#)).into()

@@ -90,6 +90,10 @@ impl Reply {
                 }
             }
         }
+        if delta["stop_reason"] == "refusal" {
+            self.blocks.clear();
+            sink.declined();
+        }
         self.cut_off |= matches!(string(&delta["stop_reason"]), "max_tokens" | "model_context_window_exceeded");
         let counts = [&event["message"]["usage"], &event["usage"]].into_iter().filter_map(Value::as_object).flatten();
         self.usage.extend(counts.filter_map(|(name, tokens)| Some((name.clone(), count(tokens)?))));

@@ -68,6 +68,10 @@ impl Provider for OpenAi {
                 sink.begun();
                 gather(&mut calls, piece, sink);
             }
+            if choice["finish_reason"] == "content_filter" {
+                calls.clear();
+                sink.declined();
+            }
             finished |= !string(&choice["finish_reason"]).is_empty();
             finish.cut_off |= choice["finish_reason"] == "length";
             if event["usage"].is_object() {

@@ -149,3 +149,12 @@ async fn fuzz_a_spoiled_stream_ends_in_a_reply_or_an_error() {
         stub.stop();
     }
 }
+
+#[tokio::test]
+async fn a_reply_that_the_provider_declines_says_so_and_runs_nothing() {
+    for (dialect, usual, declined) in [(OPENAI, "length", "content_filter"), (ANTHROPIC, "max_tokens", "refusal")] {
+        let (_stub, model) = serve(&dialect, [Answer::ok(dialect.whole(true).replace(usual, declined))]).await;
+        let heard = hear(&model, asking("hi")).await;
+        assert!(heard.text.contains("declined") && heard.calls.is_empty(), "{heard:?}");
+    }
+}
