@@ -27,6 +27,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("screen", screen::run),
     ("patches", guard::edits::run),
     ("fs-search", guard::search),
+    ("tools", guard::tools),
     ("knowledge", search::run),
     ("embedding", search::embedding),
     ("hnsw", search::graph),

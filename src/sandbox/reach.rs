@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
+use rustix::fs::{Access, access};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -80,8 +81,10 @@ impl Reach {
         let committed =
             top.filter(|_| !reach.secrets.is_empty()).map_or(Vec::new(), |top| git::tracked(top, &reach.secrets));
 
-        let system =
-            environment::SYSTEM_SECRETS.split_whitespace().filter_map(|path| Path::new(path).canonicalize().ok());
+        // Each mount takes time, so none is spent on what this user cannot open anyway.
+        let can_open = |path: &&str| [Access::READ_OK, Access::EXEC_OK].iter().any(|how| access(*path, *how).is_ok());
+        let system = environment::SYSTEM_SECRETS.split_whitespace().filter(can_open);
+        let system = system.filter_map(|path| Path::new(path).canonicalize().ok());
         let uncommitted = reach.secrets.iter().filter(|path| !committed.contains(path));
         let hidden = jail.hidden.iter().chain(uncommitted).chain(found(Kind::Socket)).chain(found(Kind::Closed));
         reach.hidden =

@@ -124,8 +124,7 @@ async fn write(
         let line = tokio::select! {
             biased;
             Some(line) = outgoing.recv() => line,
-            // Only the process's end may close the connection, as that is what a client takes it for.
-            () = leaving.cancelled() => return Ok(writer.into_inner().forget()),
+            () = leaving.cancelled() => break,
         };
         writer.write_all(&line).await?;
         backlog.bytes.fetch_sub(line.len(), Ordering::Relaxed);
@@ -134,4 +133,7 @@ async fn write(
             leaving.run_until_cancelled(tokio::time::timeout(GATHER, backlog.urgent.notified())).await;
         }
     }
+    // Only the process's end may close the connection, as that is what a client takes it for.
+    writer.into_inner().forget();
+    Ok(())
 }

@@ -49,6 +49,24 @@ pub fn search() -> Result<()> {
     Ok(())
 }
 
+pub fn tools() -> Result<()> {
+    let scene = Scene::new([]);
+    let lines =
+        |count| (0..count).map(|n| format!("line {n} of a large file, with some text after it\n")).collect::<String>();
+    scene.write("large.txt", lines(1_000_000));
+    scene.write("edited.txt", lines(200_000));
+    (0..100_000).for_each(|n| scene.write(format!("t/{}/{}/{n}.py", n / 2500, n / 50), format!("def f_{n}(): pass\n")));
+    let mut line = 100_000..;
+    let mut edit = || json!({"path": "edited.txt", "old": format!("line {} of", line.next().unwrap_or(0)), "new": "x"});
+    let time = |tool, arguments: &mut dyn FnMut() -> Value| ms(median(5, || call_time(&scene, &[], tool, arguments())));
+    row("`fs_list_dir` above 100,000 files", time("fs_list_dir", &mut || json!({"path": "t"})));
+    row("`fs_search` in them and a 50 MB file", time("fs_search", &mut || json!({"pattern": "f_99999"})));
+    row("`fs_read_file` of that file", time("fs_read_file", &mut || json!({"path": "large.txt"})));
+    row("`fs_edit_file` in a 10 MB file", time("fs_edit_file", &mut edit));
+    row("`undo` of that edit, whole command", ms(median(5, || timed(|| scene.ok(&["undo", "-y"])))));
+    Ok(())
+}
+
 pub fn sandbox() -> Result<()> {
     // It is not known to be read-only, so it is snapshotted like any other.
     let command = ":";

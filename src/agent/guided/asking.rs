@@ -103,7 +103,7 @@ impl Guided {
         match &self.phase {
             Phase::Probing(probing) => probing.has_heard_enough(text),
             _ if self.method_strayed_from(brief, text).is_some() => true,
-            Phase::Doubting(_) | Phase::Confirming(..) => text.trim_start().len() >= "edit".len(),
+            Phase::Doubting(..) | Phase::Confirming(..) => text.trim_start().len() >= "edit".len(),
             _ => request::has_overrun(text) || self.cue.rejoined(text).is_some(),
         }
     }
@@ -117,8 +117,12 @@ impl Guided {
                 return self.offer(turn, *line, change);
             }
             Phase::Confirming(..) => return self.prepare(None),
-            Phase::Doubting(result) if request::is_for_change(&reply.text) => return self.accept(turn, result),
-            Phase::Doubting(_) => return self.finish(Vec::new()),
+            Phase::Doubting(result, _) if request::is_for_change(&reply.text) => return self.accept(turn, result),
+            Phase::Doubting(result, Some(again)) => {
+                self.phase = Phase::Doubting(result, None);
+                return vec![Effect::Ask(*again)];
+            }
+            Phase::Doubting(..) => return self.finish(Vec::new()),
             _ => {}
         }
         if let Some(method) = self.method_strayed_from(turn.brief, &reply.text) {
@@ -140,14 +144,15 @@ impl Guided {
                 self.accept(turn, result)
             }
             _ => {
-                let only_shows_code = result.is_err() && self.task.has_target();
+                let only_shows_code = result.is_err() && !has_failure && self.task.has_target();
                 let words = &self.task.request;
-                let opinion = if has_question_mark || has_failure || only_shows_code {
-                    request::label(words)
-                } else {
-                    request::bare(turn.brief, words)
+                let (opinion, again) = match has_question_mark || only_shows_code {
+                    true if turn.brief.model.prefill => (request::label_in_passing(turn.brief, words), None),
+                    true => (request::label(words), None),
+                    // A mend for a failing check is seldom shown only to be looked at.
+                    false => (request::bare(turn.brief, words), has_failure.then(|| request::label(words).into())),
                 };
-                self.phase = Phase::Doubting(result);
+                self.phase = Phase::Doubting(result, again);
                 vec![Effect::Ask(opinion)]
             }
         };

@@ -28,6 +28,7 @@ use self::splice::{Change, Miss};
 use self::task::Task;
 use super::code::{Query, Survey};
 use super::{Brief, Effect, identify, notice, progress, replied};
+use crate::model::ChatRequest;
 use crate::protocol::{Ending, Entry, Mode, Outcome, Reply, ToolCall};
 
 /// A shell's status for a program that is not there.
@@ -48,8 +49,8 @@ enum Phase {
     /// The next attempt's words are in the journal.
     Prepared,
     Asking,
-    /// The model is saying whether the user wanted this change at all.
-    Doubting(Result<Change, Miss>),
+    /// The model is saying whether the user wanted this change at all. If it says no, it may be asked in another way.
+    Doubting(Result<Change, Miss>, Option<Box<ChatRequest>>),
     Writing(Change),
     Checking(Change),
     Compiling(Change),
@@ -90,7 +91,7 @@ impl Guided {
 
     /// Whether the reply that is awaited is not for the user's eyes.
     pub fn asks_aside(&self) -> bool {
-        matches!(self.phase, Phase::Doubting(_) | Phase::Probing(_) | Phase::Confirming(..))
+        matches!(self.phase, Phase::Doubting(..) | Phase::Probing(_) | Phase::Confirming(..))
     }
 
     pub fn proceed(&mut self, turn: Turn) -> Vec<Effect> {
@@ -114,7 +115,7 @@ impl Guided {
                 None => self.finish(Vec::new()),
             },
             Phase::Over(ending) => vec![Effect::End(ending)],
-            Phase::Doubting(_) => vec![Effect::End(Ending::Done)],
+            Phase::Doubting(..) => vec![Effect::End(Ending::Done)],
             Phase::Probing(_) | Phase::Confirming(..) => self.prepare(None),
             Phase::Prepared | Phase::Asking | Phase::Looking | Phase::Tracing(_) => self.ask(turn),
         }

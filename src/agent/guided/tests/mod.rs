@@ -77,6 +77,18 @@ fn tests_that_a_request_names_run_first_and_a_bug_that_is_copied_gets_hidden() {
 }
 
 #[test]
+fn a_mend_that_comes_with_prose_is_proposed_if_either_opinion_is_for_it() {
+    let mend = says(&format!(
+        "{}\n```python\ndef mean(xs):\n    return total(xs) / len(xs)\n```",
+        "It divides wrongly. ".repeat(9)
+    ));
+    for (second, is_mended) in [("edit", true), ("explain", false)] {
+        let (.., files) = turn("python3 test_stats.py fails.", [mend.clone(), says("Run it."), says(second)]);
+        assert_eq!(files["stats.py"].contains("len(xs)"), is_mended);
+    }
+}
+
+#[test]
 fn when_nothing_works_no_half_fix_stays() {
     let (rig, ending, files) = turn("python3 test_stats.py fails.", (4..).map(|divisor| mean(&divisor.to_string())));
     assert!(matches!(ending, Ending::Stuck { .. }) && rig.requests.len() <= 8);
