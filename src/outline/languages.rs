@@ -17,6 +17,8 @@ pub struct Language {
     pub comment: &'static str,
     /// The word that begins a function, where one does.
     pub function: Option<&'static str>,
+    /// The first line of what runs when a file is a program.
+    pub entry: Option<&'static str>,
     /// Every function belongs to a class.
     pub only_methods: bool,
     /// A file must name its package, and may import nothing that it does not use.
@@ -44,6 +46,7 @@ pub static LANGUAGES: [Language; 8] = [
         indented: true,
         comment: "#",
         function: Some("def"),
+        entry: Some("if __name__ == \"__main__\":"),
         import: "import {}",
         modules: &[
             "collections",
@@ -77,6 +80,7 @@ pub static LANGUAGES: [Language; 8] = [
     },
     Language {
         name: "rust",
+        entry: Some("fn main() {"),
         function: Some("pub fn"),
         extensions: &["rs"],
         import: "use {};",
@@ -127,6 +131,7 @@ pub static LANGUAGES: [Language; 8] = [
     },
     Language {
         name: "go",
+        entry: Some("func main() {"),
         function: Some("func"),
         extensions: &["go"],
         strict_imports: true,
@@ -166,6 +171,7 @@ pub static LANGUAGES: [Language; 8] = [
     },
     Language {
         name: "c",
+        entry: Some("int main(void) {"),
         function: None,
         extensions: &["c", "h"],
         import: "#include <{}>",
@@ -205,6 +211,7 @@ pub static LANGUAGES: [Language; 8] = [
     },
     Language {
         name: "java",
+        entry: None,
         function: None,
         extensions: &["java"],
         only_methods: true,
@@ -251,6 +258,7 @@ const TYPESCRIPT: Language = Language {
     indented: false,
     comment: "//",
     function: Some("function"),
+    entry: Some("// Run it."),
     only_methods: false,
     strict_imports: false,
     import: "",

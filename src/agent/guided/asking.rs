@@ -1,7 +1,7 @@
 //! A guided turn's requests, and what each reply leads to.
 
 use super::cue::{Cue, Form};
-use super::doubts::doubts;
+use super::doubts::{doubts, idle_program};
 use super::focus::new_function;
 use super::splice::{Change, Miss};
 use super::task::Task;
@@ -51,6 +51,8 @@ impl Guided {
                 false => Cue::new_function(task.language()?, &added).filter(|_| !self.doubtful.is_empty()),
             }
         });
+        let idle = self.doubtful.last().and_then(|(_, change)| idle_program(&task.survey, &task.request, change));
+        let cue = idle.as_ref().and_then(Cue::entry).or(cue);
         let hides_code = ATTEMPTS[self.attempt].1 == Form::Afresh && cue.as_ref().is_some_and(Cue::is_whole_body);
         (self.phase, self.cue) = (Phase::Prepared, cue.unwrap_or_else(|| Cue::fence(&task.fence())));
         let ask = match (task.new_file(), function.map(|place| &task.survey.item(place).name)) {

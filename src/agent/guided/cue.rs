@@ -4,8 +4,8 @@
 use super::focus::abridged;
 use super::merge::{indentation, reindented};
 use crate::agent::code::fence::FENCE;
-use crate::agent::code::{Place, Survey, lexer, words};
-use crate::outline::Language;
+use crate::agent::code::{Place, Source, Survey, lexer, words};
+use crate::outline::{Kind, Language};
 
 /// In a function this short the comment goes first, and the model writes the whole body.
 const SHORT_LINES: usize = 8;
@@ -45,6 +45,17 @@ impl Cue {
 
     pub fn new_function(language: &Language, name: &str) -> Option<Self> {
         Some(Self { prefill: format!("{FENCE}{}\n{} {name}(", language.name, language.function?), ..Self::default() })
+    }
+
+    /// All of a program so far, and the start of what runs it.
+    pub fn entry(program: &Source) -> Option<Self> {
+        let (language, code) = (program.language?, program.text.trim_end());
+        let gap = if language.indented { "\n\n\n" } else { "\n\n" };
+        let (entry, last) = (language.entry?, program.items.iter().rfind(|item| item.kind == Kind::Function)?);
+        let indent = if entry.ends_with([':', '{']) { "    " } else { "" };
+        // Left to itself, a model reads arguments that nobody will give.
+        let call = last.signature.contains("()").then(|| format!("\n{indent}{}()", last.name)).unwrap_or_default();
+        Some(Self { prefill: format!("{FENCE}{}\n{code}{gap}{entry}{call}", language.name), ..Self::default() })
     }
 
     pub fn is_whole_body(&self) -> bool {

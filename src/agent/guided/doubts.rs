@@ -69,6 +69,7 @@ pub fn doubts(survey: &Survey, request: &str, change: &Change) -> Vec<String> {
             .iter()
             .any(|it| holds(&values, it) || it.parse::<f64>().is_err() && given.len() == 1 && holds(&removed, it));
     let doubts = [
+        idle_program(survey, request, change).map(|_| "Nothing in it runs.".to_owned()),
         missing.map(|name| format!("It has no {name}.")),
         invented.map(|name| format!("It uses {name}, which is not defined.")),
         lost.map(|name| format!("It no longer uses {name}.")),
@@ -77,6 +78,21 @@ pub fn doubts(survey: &Survey, request: &str, change: &Change) -> Vec<String> {
             .then(|| "It drops several lines.".to_owned()),
     ];
     doubts.into_iter().flatten().collect()
+}
+
+/// A new file that is there to print something, but only defines functions that the request did not ask for.
+pub fn idle_program(survey: &Survey, request: &str, change: &Change) -> Option<Source> {
+    let (path, text) = change.files.iter().find(|(path, _)| survey.find(path).is_none())?;
+    let (source, prose) = (Source::new(path, text), words::without_paths(request));
+    let (asked, names) = (words::terms(&prose), words::code_names(&prose));
+    let asks_for_definition = ["function", "class", "method"].iter().any(|kind| asked.contains(*kind));
+    let is_wanted = |name: &str| names.contains(name) || asks_for_definition && prose.contains(name);
+    let prints = asked.contains("print") || words::parts(text).any(|it| it.starts_with("print") || it == "console");
+    let is_idle = source.items.iter().any(|item| item.kind == Kind::Function)
+        && !source.items.iter().any(|it| it.kind == Kind::Statement && !text[it.head..].starts_with(['"', '\'']))
+        && !source.items.iter().any(|it| it.kind.defines() && is_wanted(&it.name))
+        && words::identifiers(text).all(|word| word != "main" || source.language.is_some_and(|it| it.indented));
+    (prints && is_idle && source.language?.entry.is_some()).then_some(source)
 }
 
 /// Names such as `MAX_AGE` that stand on their own.

@@ -11,7 +11,7 @@ use crate::text::one_line;
 const RULES: &str = "When the user wants code written, changed or fixed, reply with one code block holding only \
     the new or changed definitions. When the user asks for information, answer in words.";
 
-const EXAMPLES: [(&str, &str); 9] = [
+const EXAMPLES: [(&str, &str); 10] = [
     (
         "Make a script count.py that counts up to its argument",
         "```python\nimport sys\n\nfor n in range(int(sys.argv[1])):\n    print(n + 1)\n```",
@@ -23,6 +23,10 @@ const EXAMPLES: [(&str, &str); 9] = [
     (
         "label must end with a colon\n\nChange this line:\n```python\nreturn self.name\n```",
         "```python\nreturn self.name + ':'\n```",
+    ),
+    (
+        "two.py is a new file, so it needs all of its code.\n\nCreate two.py that shows the number two",
+        "```python\nprint(2)\n```",
     ),
     (
         "shapes.py:\n```python\ndef perimeter(w, h):\n    return w + h\n```\n\nWhat does perimeter return?",

@@ -162,6 +162,20 @@ fn a_block_for_a_missing_file_creates_it() {
 }
 
 #[test]
+fn a_program_in_which_nothing_runs_is_finished_and_a_module_is_not() {
+    let function = "def greet():\n    print('Hi')";
+    let program = format!("{function}\n\n\nif __name__ == \"__main__\":\n    greet()\n");
+    for (request, expected) in
+        [("Create hi.py that says Hi", program), ("Create hi.py with greet()", format!("{function}\n"))]
+    {
+        let mut rig = Rig::new();
+        (rig.brief.drive, rig.brief.model.prefill, rig.survey) = (Drive::Guided, true, survey(&[], request));
+        rig.turn(request, [code(function), says("\n```")]);
+        assert_eq!(rig.batches[0][0].arguments["content"], expected);
+    }
+}
+
+#[test]
 fn a_model_that_writes_calls_is_given_the_tools() {
     let written = says("<tool_call>{\"name\": \"fs_read_file\", \"arguments\": {}}</tool_call>");
     let (rig, ending, _) = turn("look around", [written, says("Seen.")]);
