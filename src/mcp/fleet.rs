@@ -102,7 +102,7 @@ impl Fleet {
     /// A call that is under way keeps the old server until it ends.
     pub fn restart(&self, name: &str) -> Result<()> {
         self.pool.0.lock().retain(|_, kept| !self.is_here(kept, name));
-        self.link(name).map(drop)
+        self.link(name).map(drop).with_context(|| format!("Cannot start {name}"))
     }
 
     /// Call this only with a person's word.
