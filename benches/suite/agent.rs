@@ -46,6 +46,9 @@ fn own_sources() -> Result<Vec<String>> {
 }
 
 async fn first_token(url: &str, drive: &str) -> Result<Duration> {
+    // An earlier run may have left the prefix in the server's cache, so another prompt takes its place.
+    let other = serde_json::json!({"model": MODEL, "prompt": "a", "stream": false, "options": {"num_predict": 1}});
+    reqwest::Client::new().post(format!("{url}/api/generate")).json(&other).send().await?.error_for_status()?;
     let scene = Scene::new([]);
     scene.configure(&format!("agent:\n  drive: {drive}\n"));
     let flags = Flags { base_url: Some(url.into()), model: Some(MODEL.into()), ..Flags::default() };

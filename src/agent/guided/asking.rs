@@ -149,7 +149,10 @@ impl Guided {
                 let only_shows_code = result.is_err() && !has_failure && self.task.has_target();
                 let words = &self.task.request;
                 let (opinion, again) = match has_question_mark || only_shows_code {
-                    true if turn.brief.model.prefill => (request::label_in_passing(turn.brief, words), None),
+                    true if turn.brief.model.prefill => (
+                        request::label_in_passing(turn.brief, words),
+                        result.is_ok().then(|| request::label(words).into()),
+                    ),
                     true => (request::label(words), None),
                     // A mend for a failing check is seldom shown only to be looked at.
                     false => (request::bare(turn.brief, words), has_failure.then(|| request::label(words).into())),

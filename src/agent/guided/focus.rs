@@ -42,7 +42,9 @@ impl Focus {
         }
         // What only shares words with a function that is yet to be written would be copied out beside it.
         if new_function(survey, request).is_some() {
-            ranked.retain(|it| it.mention == Mention::Named || survey.item(it.place).kind != Kind::Function);
+            ranked.retain(|it| {
+                it.mention == Mention::Named || matches!(survey.item(it.place).kind, Kind::Class | Kind::Type)
+            });
         }
         let best = ranked.first().map_or(0.0, |best| best.score);
         let likely = ranked.iter().take(3).filter(|it| it.mention == Mention::Named || it.score >= best * 0.7);

@@ -37,6 +37,15 @@ fn the_longest_name_that_is_spelt_out_is_the_one_meant() {
 }
 
 #[test]
+fn a_long_text_that_shares_words_with_a_new_function_is_not_its_place() {
+    let file = format!(
+        "ABOUT = \"\"\"{}\"\"\"\n\n\ndef push(heap):\n    pass\n«|\n\ndef peek(heap):\n    return heap[0]\n»",
+        "The first item.\n".repeat(300)
+    );
+    check("a.py", &file, "add peek(heap) to a.py for the first item", "def peek(heap):\n    return heap[0]");
+}
+
+#[test]
 fn a_renaming_keeps_the_body() {
     check(
         "a.py",
