@@ -54,7 +54,7 @@ impl Cue {
         let (entry, last) = (language.entry?, program.items.iter().rfind(|item| item.kind == Kind::Function)?);
         let indent = if entry.ends_with([':', '{']) { "    " } else { "" };
         // Left to itself, a model reads arguments that nobody will give.
-        let call = last.signature.contains("()").then(|| format!("\n{indent}{}()", last.name)).unwrap_or_default();
+        let call = if last.signature.contains("()") { format!("\n{indent}{}()", last.name) } else { String::new() };
         Some(Self { prefill: format!("{FENCE}{}\n{code}{gap}{entry}{call}", language.name), ..Self::default() })
     }
 
