@@ -17,6 +17,8 @@ use crate::outline::{Kind, Language};
 const CLEAR_LEAD: f32 = 1.3;
 /// What a word for a line's role counts, beside a word that is in it.
 const ROLE_WEIGHT: f32 = 0.5;
+/// What a line scores for being the whole body, so that it stands out where no word decides.
+const WHOLE_BODY_SCORE: f32 = 0.1;
 /// The words that leave a function. All but the first raise an error.
 pub const EXITS: [&str; 4] = ["return", "raise", "throw", "panic"];
 
@@ -93,6 +95,38 @@ fn functions(survey: &Survey, request: &str, has_values: bool) -> Vec<Place> {
     named.chain(members.filter(|it| survey.item(*it).kind == Kind::Function)).collect()
 }
 
+/// The functions' lines, the best first. A `wanted` term counts for less the more lines have it.
+fn scored_lines(
+    survey: &Survey,
+    functions: &[Place],
+    wanted: &HashSet<String>,
+    has_values: bool,
+) -> Vec<(f32, Place, Range<usize>)> {
+    let (mut candidates, mut holders) = (Vec::new(), HashMap::<String, f32>::new());
+    for &place in functions {
+        let (lines, source, item) = (lines(survey, place), &survey.sources[place.source], survey.item(place));
+        let has_one_statement = lines.iter().filter(|line| !line.in_signature).count() == 1;
+        for (index, line) in lines.iter().enumerate() {
+            let code = &source.text[line.bytes.clone()];
+            let is_tail = source.fence() == "rust" && index + 1 == lines.len();
+            let own = words::terms(&code.replacen(&item.name, "", usize::from(index == 0)));
+            let roles = roles(code, line, is_constructor(item), is_tail).into_iter().map(|it| (it, ROLE_WEIGHT));
+            let mut weights: HashMap<_, _> = own.into_iter().map(|term| (term, 1.0)).chain(roles).collect();
+            weights.retain(|term, _| wanted.contains(term));
+            weights.keys().for_each(|term| *holders.entry(term.clone()).or_default() += 1.0);
+            let factor = if has_values && values::any_in(code) { 1.0 + ROLE_WEIGHT } else { 1.0 };
+            let least = if has_one_statement && !line.in_signature { WHOLE_BODY_SCORE } else { 0.0 };
+            candidates.push((place, line.bytes.clone(), weights, factor, least));
+        }
+    }
+    let scored = candidates.into_iter().map(|(place, bytes, weights, factor, least)| {
+        (least + factor * weights.iter().map(|(term, weight)| weight / holders[term]).sum::<f32>(), place, bytes)
+    });
+    let mut scored: Vec<_> = scored.collect();
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    scored
+}
+
 impl Spot {
     pub fn find(survey: &Survey, request: &str) -> Option<Self> {
         let prose = words::without_paths(request);
@@ -111,36 +145,12 @@ impl Spot {
             &bare.split(|c: char| !c.is_alphanumeric() && c != '_').filter(is_telling).collect::<Vec<_>>().join(" "),
         );
 
-        let mut candidates = Vec::new();
-        for &place in &functions {
-            let (lines, text) = (lines(survey, place), &survey.sources[place.source].text);
-            let is_lone = lines.iter().filter(|line| !line.in_signature).count() == 1;
-            let has_tail = survey.sources[place.source].fence() == "rust";
-            for (index, line) in lines.iter().enumerate() {
-                let code = &text[line.bytes.clone()];
-                let roles = roles(code, line, is_constructor(survey.item(place)), has_tail && index + 1 == lines.len());
-                let own = words::terms(&code.replacen(&survey.item(place).name, "", usize::from(index == 0)));
-                let weights = own.into_iter().map(|term| (term, 1.0));
-                let mut weights: HashMap<_, _> = weights.chain(roles.into_iter().map(|it| (it, ROLE_WEIGHT))).collect();
-                weights.retain(|term, _| wanted.contains(term));
-                let takes_value = !values.is_empty() && values::any_in(code);
-                let factor = if takes_value { 1.0 + ROLE_WEIGHT } else { 1.0 };
-                candidates.push((place, line.bytes.clone(), weights, (factor, is_lone && !line.in_signature)));
-            }
-        }
-        let holders = |term: &String| candidates.iter().filter(|(.., weights, _)| weights.contains_key(term)).count();
-        let holders: HashMap<&String, f32> = wanted.iter().map(|term| (term, holders(term) as f32)).collect();
-        let scored = candidates.iter().map(|(place, bytes, weights, (factor, is_whole_body))| {
-            let by_words: f32 = weights.iter().map(|(term, weight)| weight / holders[term]).sum();
-            (factor * by_words + 0.1 * f32::from(*is_whole_body), *place, bytes)
-        });
-        let mut scored: Vec<_> = scored.collect();
-        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let &(best, place, bytes) = scored.first()?;
+        let scored = scored_lines(survey, &functions, &wanted, !values.is_empty());
+        let (best, place, bytes) = scored.first()?.clone();
         let stands_out = best > 0.0 && scored.get(1).is_none_or(|second| best >= CLEAR_LEAD * second.0);
         let body = lines(survey, place).into_iter().find(|line| !line.in_signature)?.bytes;
         let given = values.into_iter().chain(names.into_iter().filter(is_telling)).map(String::from).collect();
-        let spot = Self { place, line: stands_out.then(|| bytes.clone()), body, given };
+        let spot = Self { place, line: stands_out.then_some(bytes), body, given };
         (stands_out || functions.len() == 1 && spot.has_values()).then_some(spot)
     }
 
