@@ -120,7 +120,10 @@ impl Invocation {
     async fn open_screen(self, opening: Opening) -> Result<()> {
         let on_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
         ensure!(on_terminal, "The workstation needs a terminal. In a script, use `assent run PROMPT`");
-        setup::if_needed(&self).await?;
+        // An earlier thread brings its own model.
+        if matches!(opening, Opening::New | Opening::Chat) {
+            setup::if_needed(&self).await?;
+        }
         tui::run(self.paths, self.context, opening).await
     }
 }

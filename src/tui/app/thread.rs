@@ -50,19 +50,10 @@ impl App {
             if !session.untrusted.is_empty() {
                 ui.spawn(dialogs::trust);
             }
+            let opened = open_at_start(&ui, opening).await;
+            // Only now, as an earlier thread brings its own model.
             ui.change(Self::refresh);
-            let thread = match opening {
-                Opening::New | Opening::Chat => return Ok(()),
-                Opening::Thread(thread) => Some(thread),
-                Opening::Continue => {
-                    ui.ask::<Option<ThreadInfo>>(Request::Thread(ThreadRequest::Latest)).await?.map(|info| info.id)
-                }
-            };
-            match thread {
-                Some(thread) => _ = watch(&ui, thread).await?,
-                None => ui.note(Role::Muted, "This workspace has no earlier thread, so this is a new one."),
-            }
-            Ok(())
+            opened
         });
     }
 
@@ -241,6 +232,21 @@ impl App {
             watched.map(drop)
         });
     }
+}
+
+async fn open_at_start(ui: &Ui, opening: Opening) -> Result<()> {
+    let thread = match opening {
+        Opening::New | Opening::Chat => return Ok(()),
+        Opening::Thread(thread) => Some(thread),
+        Opening::Continue => {
+            ui.ask::<Option<ThreadInfo>>(Request::Thread(ThreadRequest::Latest)).await?.map(|info| info.id)
+        }
+    };
+    match thread {
+        Some(thread) => _ = watch(ui, thread).await?,
+        None => ui.note(Role::Muted, "This workspace has no earlier thread, so this is a new one."),
+    }
+    Ok(())
 }
 
 async fn ask_session(ui: &Ui) -> Result<Session> {

@@ -227,7 +227,7 @@ fn a_panic_leaves_the_terminal_usable() {
 
 #[test]
 fn a_thread_goes_on_with_the_model_that_it_was_given() {
-    let (scene, chosen) = (Scene::new([]), ScriptedModel::start([say("One."), say("Two."), say("Three.")]));
+    let (mut scene, chosen) = (Scene::new([]), ScriptedModel::start([say("One."), say("Two."), say("Three.")]));
     scene.ok(&["run", "--base-url", &chosen.url, "first"]);
     assert_eq!(scene.ok(&["run", "--continue", "second"]).trim(), "Two.");
     let terminal = Terminal::open(&scene, &["--continue"], SIZE);
@@ -235,6 +235,13 @@ fn a_thread_goes_on_with_the_model_that_it_was_given() {
     assert!(scene.model.all_requests().is_empty());
     assert_eq!(scene.ok(&["run", "--continue", "--provider", "ollama", "fourth"]).trim(), "Done.");
     assert_eq!(chosen.requests().len(), 3);
+
+    // With no default model to be found, there is still nothing to set up.
+    scene.ok(&["run", "--base-url", &chosen.url, "fifth"]);
+    let (nowhere, _kept) = crate::models::stub::closed_port();
+    scene.env.push(("OLLAMA_HOST".into(), nowhere));
+    let terminal = Terminal::open(&scene, &["--continue"], SIZE);
+    assert!(!terminal.wait_for("› fifth").wait_for(ScriptedModel::NAME).text().contains("assent setup"));
 }
 
 #[test]
