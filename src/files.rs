@@ -1,9 +1,10 @@
-//! Writes Assent's own files so that a crash leaves the old content or the new, never a part.
+//! Reads Assent's own files, and writes them so that a crash leaves the old content or the new, never a part.
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use sha2::{Digest, Sha256};
 
 /// The file is its owner's alone. A link to it, as dotfile managers make, stays a link.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
@@ -18,4 +19,21 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
         Ok(std::fs::File::open(folder)?.sync_all()?)
     };
     write().with_context(|| format!("Cannot write {}", path.display()))
+}
+
+/// `None` if there is no such file.
+pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
+    match std::fs::read(path) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+        read => read.map(Some).with_context(|| format!("Cannot read {}", path.display())),
+    }
+}
+
+/// In hex, of a file that may be too large to hold.
+pub fn sha256(path: &Path) -> Result<String> {
+    let (mut file, mut hasher, mut block) = (std::fs::File::open(path)?, Sha256::new(), vec![0; 1 << 20]);
+    while let count @ 1.. = file.read(&mut block)? {
+        hasher.update(&block[..count]);
+    }
+    Ok(hex::encode(hasher.finalize()))
 }

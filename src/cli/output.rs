@@ -153,9 +153,8 @@ impl Meter {
     pub fn show(&mut self, progress: &Progress) {
         self.clear();
         match progress.total {
-            Some(total) if std::io::stderr().is_terminal() => {
-                let percent = progress.done * 100 / total.max(1);
-                eprint!("{} {percent}%", visible(&one_line(&progress.what, 70)));
+            Some(_) if std::io::stderr().is_terminal() => {
+                eprint!("{}", visible(&one_line(&progress.to_string(), 75)));
                 self.drawn = true;
             }
             Some(_) if self.stage == progress.what => {}

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::{Invocation, output};
 use crate::config::{self, Settings};
+use crate::protocol::ProjectFile;
 
 pub fn run(invocation: &Invocation) -> Result<()> {
     let untrusted = Settings::resolve(&invocation.paths, &invocation.context)?.untrusted;
@@ -20,9 +21,6 @@ pub fn run(invocation: &Invocation) -> Result<()> {
     Ok(())
 }
 
-pub fn mention_ignored(invocation: &Invocation) -> Result<()> {
-    for file in Settings::resolve(&invocation.paths, &invocation.context)?.untrusted {
-        output::note(format_args!("{} is ignored until you have read it with `assent trust`.", file.path.display()));
-    }
-    Ok(())
+pub fn mention_ignored(file: &ProjectFile) {
+    output::note(format_args!("{} is ignored until you have read it with `assent trust`.", file.path.display()));
 }

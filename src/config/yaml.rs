@@ -1,6 +1,5 @@
 //! Reads YAML, with errors that name the line and the nearest real key.
 
-use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
@@ -12,10 +11,7 @@ pub fn read_yaml<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
 }
 
 pub(super) fn read_or_empty(path: &Path) -> Result<String> {
-    match crate::text::read(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
-        read => read.with_context(|| format!("Cannot read {}", path.display())),
-    }
+    Ok(crate::text::decode(&crate::files::read(path)?.unwrap_or_default()).into_owned())
 }
 
 pub fn parse_yaml<T: DeserializeOwned + Default>(text: &str) -> Result<T> {

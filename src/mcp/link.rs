@@ -1,26 +1,23 @@
 //! One server's life: it starts in the background, is ready, and fails or is dropped.
 
-use std::collections::{BTreeMap, HashMap};
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use futures_util::FutureExt;
 use rmcp::RoleClient;
 use rmcp::model::ProtocolVersion;
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, RunningService, serve_client_with_lifecycle};
-use rmcp::transport::StreamableHttpClientTransport;
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::log::Log;
 use super::recipe::{Recipe, Way};
 use super::session::{Listener, Session};
-use super::stdio::{LARGEST_MESSAGE_BYTES, Local};
+use super::stdio::Local;
 use crate::config::Settings;
 use crate::protocol::Grant;
 use crate::sandbox::{Jail, Mask};
@@ -154,9 +151,12 @@ async fn serve(plan: &Plan, state: &watch::Sender<State>, local: &mut Option<Loc
 async fn connect(plan: &Plan, lifecycle: ClientLifecycleMode, local: &mut Option<Local>) -> Result<Running> {
     let listener = Listener::new(plan.log.clone());
     match &plan.recipe.way {
-        Way::Remote { url, headers } => {
-            Ok(serve_client_with_lifecycle(listener, http(url, headers)?, lifecycle).await?)
-        }
+        Way::Remote { url, headers, proxy } => Ok(serve_client_with_lifecycle(
+            listener,
+            super::remote::transport(url, headers, proxy.as_ref())?,
+            lifecycle,
+        )
+        .await?),
         Way::Local(program) => {
             let (process, pipes) = Local::start(program, plan).await?;
             *local = Some(process);
@@ -168,21 +168,6 @@ async fn connect(plan: &Plan, lifecycle: ClientLifecycleMode, local: &mut Option
             })
         }
     }
-}
-
-fn http(url: &str, headers: &BTreeMap<String, String>) -> Result<impl rmcp::transport::Transport<RoleClient> + use<>> {
-    url::Url::parse(url).context("its `url` is not a URL")?;
-    let header = |(name, value): (&String, &String)| {
-        name.parse().ok().zip(value.parse().ok()).with_context(|| format!("its header {name} is not valid"))
-    };
-    let config = StreamableHttpClientTransportConfig::with_uri(url)
-        .custom_headers(headers.iter().map(header).collect::<Result<HashMap<_, _>>>()?)
-        .max_sse_event_size(LARGEST_MESSAGE_BYTES)
-        .max_json_response_size(LARGEST_MESSAGE_BYTES);
-    // The library expects a provider for the whole process. Installing one fails only if that is done already.
-    #[expect(deprecated, reason = "rustls prefers aws-lc, which takes more than a C compiler to build")]
-    rustls::crypto::ring::default_provider().install_default().ok();
-    Ok(StreamableHttpClientTransport::from_config(config))
 }
 
 /// The library's own messages name its types, so this gives the cause at the bottom.

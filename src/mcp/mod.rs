@@ -9,6 +9,7 @@ mod log;
 mod offers;
 mod question;
 mod recipe;
+mod remote;
 mod session;
 mod stdio;
 mod tool;

@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::config::{McpEntry, Settings};
+use crate::model::http::Relay;
 use crate::secrets::{MASK, names_a_secret};
 
 const USUAL_PATIENCE: Duration = Duration::from_secs(60);
@@ -25,7 +26,7 @@ pub struct Recipe {
 #[derive(Clone, Serialize)]
 pub enum Way {
     Local(Program),
-    Remote { url: String, headers: BTreeMap<String, String> },
+    Remote { url: String, headers: BTreeMap<String, String>, proxy: Option<Relay> },
 }
 
 #[derive(Clone, Serialize)]
@@ -61,7 +62,9 @@ impl Recipe {
                 if let Some(variable) = &entry.bearer_token_env_var {
                     headers.insert("Authorization".into(), fill(&format!("Bearer ${{{variable}}}"))?);
                 }
-                Way::Remote { url: fill(url)?, headers }
+                let url = fill(url)?;
+                let proxy = url.parse().ok().and_then(|url| Relay::to(&url, &settings.env));
+                Way::Remote { url, headers, proxy }
             }
             _ => bail!("its entry needs either a `command` or a `url`"),
         };

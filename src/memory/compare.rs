@@ -68,13 +68,19 @@ pub struct Gist {
 
 impl Gist {
     pub fn of(text: &str) -> Self {
+        Self::read(text, true)
+    }
+
+    /// Looking for the attribute takes most of the time.
+    fn read(text: &str, with_attribute: bool) -> Self {
         let text = text.replace('’', "'");
         let mut terms = terms::telling(&text);
         let is_past = text.contains("used to ") || text.contains("Used to ");
         let negated = is_past || text.contains("n't") || terms.iter().any(|term| NEGATING.contains(&term.as_str()));
         terms.retain(|term| !FRAME.contains(&term.as_str()) && !NEGATING.contains(&term.as_str()));
         terms.retain(|term| !(is_past && term == "use"));
-        Self { terms, negated, attribute: attribute(&text).filter(|_| !negated), is_compound: text.contains(" and ") }
+        let attribute = (with_attribute && !negated).then(|| attribute(&text)).flatten();
+        Self { terms, negated, attribute, is_compound: text.contains(" and ") }
     }
 
     /// Whether it has every term of `other`.
@@ -123,7 +129,7 @@ pub fn relation(later: &MemoryItem, gist: &Gist, earlier: &MemoryItem) -> Relati
     } else if later.text.eq_ignore_ascii_case(&earlier.text) {
         Relation::Repeats
     } else {
-        gist.relation(&Gist::of(&earlier.text))
+        gist.relation(&Gist::read(&earlier.text, gist.attribute.is_some()))
     }
 }
 

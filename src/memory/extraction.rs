@@ -97,8 +97,7 @@ pub fn plain_summary(said: &Said) -> String {
 
 /// Its words alone, so that case, spacing and punctuation do not decide whether a quote is real.
 fn bare(text: &str) -> String {
-    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    words.map(str::to_lowercase).collect::<Vec<_>>().join(" ")
+    crate::text::words(text).map(str::to_lowercase).collect::<Vec<_>>().join(" ")
 }
 
 impl Extraction<'_> {

@@ -5,6 +5,7 @@ use jiff::civil::Date;
 use jiff::tz::{Offset, TimeZone};
 
 use crate::search::terms;
+use crate::text::words;
 
 /// Past this a prompt is pasted text, which says little about what to recall.
 const LONGEST_BYTES: usize = 2000;
@@ -43,10 +44,6 @@ pub(super) enum Period {
     Days(i64, i64),
     /// A month or a day of it, in any year.
     Yearly(i8, Option<i8>),
-}
-
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 
 impl Question {

@@ -26,8 +26,7 @@ pub struct Subjects {
 
 /// Lower-case words with one space before, between and after them.
 fn spaced(text: &str) -> String {
-    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    words.fold(" ".into(), |spaced, word| spaced + &word.to_lowercase() + " ")
+    crate::text::words(text).fold(" ".into(), |spaced, word| spaced + &word.to_lowercase() + " ")
 }
 
 fn has_keyword(spaced_text: &str, keyword: &str) -> bool {

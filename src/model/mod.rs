@@ -17,6 +17,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use async_trait::async_trait;
+use futures_util::TryStreamExt;
 use futures_util::stream::BoxStream;
 use parking_lot::Mutex;
 
@@ -125,6 +126,12 @@ impl Model {
     /// Nothing is sent until the stream is polled, and dropping it ends the request.
     pub fn chat(&self, request: ChatRequest) -> BoxStream<'static, Result<Chunk, ModelError>> {
         exchange::stream(self.clone(), request)
+    }
+
+    /// The whole text of a reply that nobody watches.
+    pub async fn text(&self, request: ChatRequest) -> Result<String, ModelError> {
+        let text_of = async |chunk| Ok(if let Chunk::Text(text) = chunk { Some(text) } else { None });
+        self.chat(request).try_filter_map(text_of).try_collect().await
     }
 }
 

@@ -50,7 +50,7 @@ fn is_placeholder(line: &str, shrinks: bool) -> bool {
         }
     };
     let lower = comment.to_lowercase();
-    let words: Vec<_> = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let words: Vec<_> = crate::text::words(&lower).collect();
     let unmarked = comment.trim_start_matches(['/', '#', '*', '{', '<', '!', '-', ';', '%', '[', '(', ' ']);
     let trails = unmarked.starts_with("... ") || unmarked.starts_with('…') || unmarked == "...";
     let hints = ["rest", "existing", "unchanged", "remaining", "other", "same", "omitted", "previous", "more"];

@@ -42,3 +42,33 @@ pub fn become_daemon() -> std::io::Result<()> {
     rustix::thread::set_name(c"assent")?;
     std::env::set_current_dir("/")
 }
+
+/// Writes out all that is waiting for the disk that `file` is on.
+pub fn sync_file_system(file: &std::fs::File) -> std::io::Result<()> {
+    #[cfg(target_os = "linux")]
+    return Ok(rustix::fs::syncfs(file)?);
+    #[cfg(not(target_os = "linux"))]
+    {
+        rustix::fs::sync();
+        file.sync_all()
+    }
+}
+
+/// Lowers the priority of the calling thread, and of those that it starts, for good.
+pub fn lower_priority() {
+    // Elsewhere a priority belongs to the whole process.
+    #[cfg(target_os = "linux")]
+    rustix::process::setpriority_process(Some(rustix::thread::gettid()), 10).ok();
+}
+
+/// glibc keeps freed memory for the process unless it is told otherwise.
+pub fn release_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes no pointer, and may be called from any thread.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
+/// Whether the graphics processor shares the system's memory.
+pub const HAS_UNIFIED_MEMORY: bool = cfg!(all(target_os = "macos", target_arch = "aarch64"));

@@ -208,3 +208,13 @@ impl Ending {
         }
     }
 }
+
+impl Setup {
+    /// The one that is in force after `entries`.
+    pub fn latest(entries: &[Entry]) -> Option<&Self> {
+        entries
+            .iter()
+            .rev()
+            .find_map(|entry| if let Event::Configured(setup) = &entry.event { Some(setup) } else { None })
+    }
+}

@@ -193,3 +193,10 @@ pub struct StoreInfo {
     pub threads: usize,
     pub audit_entries: u64,
 }
+
+impl std::fmt::Display for Progress {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.what)?;
+        self.total.map_or(Ok(()), |total| write!(f, " {}%", self.done * 100 / total.max(1)))
+    }
+}

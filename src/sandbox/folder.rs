@@ -12,12 +12,6 @@ use rustix::fs::{Mode, OFlags, openat};
 /// An open folder.
 pub struct Folder(Dir);
 
-/// New content that is on disk but not yet in its place. Dropping it removes it.
-pub struct Staged {
-    folder: Folder,
-    name: String,
-}
-
 impl Folder {
     /// Opens `root/inside` one step at a time; with `create`, makes the steps that are missing.
     pub(super) fn open(root: &Path, inside: &Path, create: bool) -> io::Result<Self> {
@@ -45,11 +39,10 @@ impl Folder {
         }
     }
 
-    /// Writes `bytes` beside `name` with the mode and owner of that file, or with `mode` if there is none.
-    pub(super) fn stage(self, name: &OsStr, bytes: &[u8], mode: Option<u32>) -> io::Result<Staged> {
-        let old = self.file(name).and_then(|file| file.metadata()).ok();
-        let staged = Staged { folder: self, name: format!(".assent-{}.tmp", uuid::Uuid::new_v4().simple()) };
-        let mut file = staged.folder.entry(staged.name.as_ref(), OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?;
+    /// Makes the file `name` with the mode and owner of the file `like`, or with `mode` if there is none.
+    pub(super) fn create_like(&self, name: &OsStr, like: &OsStr, bytes: &[u8], mode: Option<u32>) -> io::Result<File> {
+        let old = self.file(like).and_then(|file| file.metadata()).ok();
+        let mut file = self.entry(name, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?;
         if let Some(old) = &old {
             // Only root may give a file away; anyone else can at most keep its group.
             fchown(&file, Some(old.uid()), Some(old.gid())).or_else(|_| fchown(&file, None, Some(old.gid()))).ok();
@@ -58,34 +51,35 @@ impl Folder {
             file.set_permissions(Permissions::from_mode(mode & 0o7777))?;
         }
         file.write_all(bytes)?;
-        file.sync_all()?;
-        Ok(staged)
+        Ok(file)
+    }
+
+    pub(super) fn rename(&self, from: &OsStr, to: &OsStr) -> io::Result<()> {
+        self.0.rename(from, &self.0, to)
     }
 
     pub(super) fn remove_file(&self, name: &OsStr) -> io::Result<()> {
-        self.0.remove_file(name)?;
-        self.sync()
+        self.0.remove_file(name)
     }
 
     pub(super) fn remove_empty_folder(&self, name: &OsStr) -> io::Result<()> {
         self.0.remove_dir(name)
     }
 
-    fn sync(&self) -> io::Result<()> {
-        self.entry(".".as_ref(), OFlags::DIRECTORY)?.sync_all()
+    pub(super) fn device(&self) -> io::Result<u64> {
+        Ok(self.itself()?.metadata()?.dev())
     }
-}
 
-impl Staged {
-    /// Puts the content in place as `name`, in one step.
-    pub(super) fn commit(self, name: &OsStr) -> io::Result<()> {
-        self.folder.0.rename(&self.name, &self.folder.0, name)?;
-        self.folder.sync()
+    pub(super) fn sync(&self) -> io::Result<()> {
+        self.itself()?.sync_all()
     }
-}
 
-impl Drop for Staged {
-    fn drop(&mut self) {
-        self.folder.0.remove_file(&self.name).ok();
+    pub(super) fn sync_file_system(&self) -> io::Result<()> {
+        crate::platform::sync_file_system(&self.itself()?)
+    }
+
+    /// The handle that it is kept by may only be a path, which cannot be synced.
+    fn itself(&self) -> io::Result<File> {
+        self.entry(".".as_ref(), OFlags::DIRECTORY)
     }
 }

@@ -1,4 +1,4 @@
-//! The path jail: which paths tools may use, and the only way in which they touch them.
+//! The path jail: which paths tools may use, and the only way in which they read them.
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -45,13 +45,6 @@ pub struct Content {
     pub mode: u32,
 }
 
-/// What a file is to become. With no bytes it is removed; `mode` counts only for a file that is created.
-pub struct Replacement<'a> {
-    pub path: &'a Path,
-    pub bytes: Option<&'a [u8]>,
-    pub mode: Option<u32>,
-}
-
 impl Jail {
     pub fn new(settings: &Settings) -> Self {
         let (paths, home) = (&settings.paths, settings.home());
@@ -87,6 +80,11 @@ impl Jail {
             (Ok(rest), Some(home)) => home.join(rest),
             _ => self.roots[0].join(written),
         }
+    }
+
+    /// Checks a resolved path again, just before it is used.
+    pub(super) fn admit(&self, path: &Path, access: Access) -> Result<(), Refused> {
+        self.check(path, access).map_err(|why| Refused(format!("{} {why}", self.name(path))))
     }
 
     fn check(&self, path: &Path, access: Access) -> Result<(), String> {
@@ -152,7 +150,7 @@ impl Jail {
         }
     }
 
-    fn parent<'a>(&self, path: &'a Path, create: bool) -> io::Result<(Folder, &'a OsStr)> {
+    pub(super) fn parent<'a>(&self, path: &'a Path, create: bool) -> io::Result<(Folder, &'a OsStr)> {
         match path.parent().zip(path.file_name()) {
             Some((parent, name)) if self.root_of(parent).is_some() => Ok((self.enter(parent, create)?, name)),
             _ => Err(io::Error::new(ErrorKind::IsADirectory, "it is not a file in the workspace")),
@@ -161,7 +159,7 @@ impl Jail {
 
     /// Opens a resolved path to read; `None` if there is no such file.
     pub fn open(&self, path: &Path) -> Result<Option<File>> {
-        self.check(path, Access::Read).map_err(|why| Refused(format!("{} {why}", self.name(path))))?;
+        self.admit(path, Access::Read)?;
         match self.parent(path, false).and_then(|(folder, name)| folder.file(name)) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             opened => opened.map(Some).with_context(|| format!("Cannot read {}", self.name(path))),
@@ -181,38 +179,6 @@ impl Jail {
         );
         (&file).read_to_end(&mut bytes).with_context(|| format!("Cannot read {}", self.name(path)))?;
         Ok(Some(Content { bytes, mode: found.mode() & 0o777 }))
-    }
-
-    /// Writes all the new contents to disk first, and only then puts each in its place.
-    pub fn replace(&self, files: &[Replacement]) -> Result<()> {
-        for file in files {
-            self.check(file.path, Access::Write).map_err(|why| Refused(format!("{} {why}", self.name(file.path))))?;
-        }
-        let new_folders = files.iter().flat_map(|file| file.path.ancestors().skip(1).take_while(|up| !up.exists()));
-        let mut new_folders: Vec<_> = new_folders.collect();
-        self.stage_and_commit(files).inspect_err(|_| {
-            new_folders.sort();
-            for folder in new_folders.iter().rev() {
-                self.parent(folder, false).and_then(|(parent, name)| parent.remove_empty_folder(name)).ok();
-            }
-        })
-    }
-
-    fn stage_and_commit(&self, files: &[Replacement]) -> Result<()> {
-        let failed = |file: &Replacement| format!("Cannot write {}", self.name(file.path));
-        let mut staged = Vec::new();
-        for file in files {
-            let stage = |bytes| self.parent(file.path, true).and_then(|(up, name)| up.stage(name, bytes, file.mode));
-            staged.push(file.bytes.map(stage).transpose().with_context(|| failed(file))?);
-        }
-        for (file, staged) in files.iter().zip(staged) {
-            let done = self.parent(file.path, false).and_then(|(folder, name)| match staged {
-                Some(staged) => staged.commit(name),
-                None => folder.remove_file(name),
-            });
-            done.with_context(|| failed(file))?;
-        }
-        Ok(())
     }
 }
 

@@ -16,12 +16,15 @@ mod linux;
 mod mask;
 mod process;
 mod reach;
+mod replace;
 mod scan;
 mod seatbelt;
 mod secrets;
 mod supervisor;
 
-pub use self::{backend::*, escalation::*, folder::*, jail::*, mask::Mask, process::*, secrets::*};
+pub use self::{
+    backend::*, escalation::*, folder::*, jail::*, mask::Mask, process::*, replace::Replacement, secrets::*,
+};
 
 /// Plays one of the sandbox's own parts, if this process was started for that.
 pub fn act_as_helper() -> Option<std::process::ExitCode> {

@@ -49,14 +49,5 @@ fn unload_when_idle<T: ?Sized>(slot: &Weak<Slot<T>>) {
             break;
         }
     }
-    release_freed_memory();
-}
-
-/// glibc keeps freed memory for the process unless it is told otherwise.
-fn release_freed_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it takes no pointer, and may be called from any thread.
-    unsafe {
-        libc::malloc_trim(0);
-    }
+    crate::platform::release_freed_memory();
 }

@@ -1,7 +1,8 @@
 //! Cuts text into the terms that it is searched by. `parseHTTPHeader` is found by its name and by each of its words.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
 
 use tantivy::tokenizer::{Language, RawTokenizer, Stemmer, TextAnalyzer};
 
@@ -14,6 +15,8 @@ const FILLERS: &str = "a about an and any are as at be been being but by can cou
     he her here him his how i if in into is it its me my of on or our please s she should so some such t tell than that the \
     their them then there these they this those to us was we were what when where which who whom why will with would \
     you your";
+
+static FILLER_SET: LazyLock<HashSet<&str>> = LazyLock::new(|| FILLERS.split(' ').collect());
 
 /// The terms of `text` in order, with a space after each.
 pub fn of(text: &str) -> String {
@@ -31,7 +34,7 @@ pub fn of_query(query: &str) -> Vec<String> {
 /// Like [`of_query`], but empty if there are only fillers.
 pub fn telling(query: &str) -> Vec<String> {
     let mut terms = String::new();
-    let is_filler = |word: &str| FILLERS.split(' ').any(|filler| filler.eq_ignore_ascii_case(word));
+    let is_filler = |word: &str| FILLER_SET.contains(word.to_ascii_lowercase().as_str());
     identifiers(query).filter(|word| !is_filler(word)).for_each(|identifier| push_terms(identifier, &mut terms));
     distinct(&terms)
 }

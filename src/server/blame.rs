@@ -50,7 +50,7 @@ fn lines(bytes: &[u8]) -> Vec<&[u8]> {
 /// For each line of `new`, where it stands in `old`.
 fn places_in(old: &[&[u8]], new: &[&[u8]]) -> Vec<Option<usize>> {
     let mut places = vec![None; new.len()];
-    for operation in similar::capture_diff_slices(Algorithm::Patience, old, new) {
+    for operation in similar::capture_diff_slices(Algorithm::Myers, old, new) {
         if let DiffOp::Equal { old_index, new_index, len } = operation {
             (0..len).for_each(|offset| places[new_index + offset] = Some(old_index + offset));
         }

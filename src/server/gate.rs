@@ -12,6 +12,7 @@ use self::{outcomes::failure, passage::Passage};
 use super::Turn;
 use crate::config::Settings;
 use crate::policy::Rule;
+use crate::protocol::Setup;
 use crate::protocol::{Event, Live, Outcome, Ruling, ToolCall};
 use crate::sandbox::Jail;
 use crate::tools::{Env, Toolbox};
@@ -59,12 +60,7 @@ async fn finish(turn: &Turn, toolbox: &Toolbox, call: &ToolCall, typed: bool) ->
 
 fn env(turn: &Turn, toolbox: &Toolbox, call: &str) -> Env {
     let (thread, call) = (turn.thread.clone(), call.to_owned());
-    let remote = turn.thread.with_entries(|entries| {
-        entries
-            .iter()
-            .rev()
-            .find_map(|entry| if let Event::Configured(setup) = &entry.event { Some(setup.remote) } else { None })
-    });
+    let remote = turn.thread.with_entries(|entries| Setup::latest(entries).is_none_or(|setup| setup.remote));
     Env {
         settings: turn.settings.clone(),
         jail: Arc::new(Jail::new(&turn.settings)),
@@ -72,7 +68,7 @@ fn env(turn: &Turn, toolbox: &Toolbox, call: &str) -> Env {
         cancel: turn.cancel.clone(),
         thread: turn.thread.id.clone(),
         toolbox: toolbox.clone(),
-        remote: remote.unwrap_or(true),
+        remote,
         output: Arc::new(move |text| thread.show(Live::Output { call: call.clone(), text })),
     }
 }

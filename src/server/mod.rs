@@ -34,7 +34,7 @@ pub use self::{
     requests::{Answer, Asked, answer, blocking},
     service::Service,
     thread::Thread,
-    turn::{Job, Persona, Turn},
+    turn::{Job, Turn},
 };
 use crate::config::{Config, Paths, check_peer, read_yaml};
 use crate::model::Models;

@@ -1,5 +1,7 @@
 //! Puts right the turns that a crash left open. Nothing is ever run again.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use super::{Server, Thread, history};
@@ -31,6 +33,9 @@ fn roll_back_half_made_changes(server: &Server) -> Result<()> {
         // The paths were checked when the change was approved, under roots that are not known now.
         let flags = Flags { workspace: Some("/".into()), ..Flags::default() };
         let jail = Jail::new(&Settings::resolve(&server.paths, &Context { flags, ..Context::default() })?);
+        for folder in changes.iter().filter_map(|change| change.path.parent()).collect::<HashSet<_>>() {
+            jail.remove_drafts(folder).ok();
+        }
         for change in changes {
             let reverse = FileChange { before: change.after.clone(), after: change.before.clone(), ..change };
             if let Err(error) = changes::write(&jail, blobs, &[reverse]) {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
@@ -36,13 +37,6 @@ pub enum Job {
     Shell(String),
 }
 
-/// Who the model is told to be.
-#[derive(Debug, Clone, Default)]
-pub struct Persona {
-    pub name: String,
-    pub instructions: String,
-}
-
 impl Turn {
     /// A turn that never runs, to learn what a real one would send.
     pub fn rehearsal(server: &Arc<Server>, settings: Arc<Settings>, thread: Option<Arc<Thread>>) -> Result<Self> {
@@ -53,7 +47,7 @@ impl Turn {
     }
 
     pub async fn toolbox(&self) -> Result<Toolbox> {
-        let mut toolbox = Toolbox::built_in(&self.settings);
+        let mut toolbox = Toolbox::built_in();
         for service in self.server.services() {
             service.equip(self, &mut toolbox).await?;
         }
@@ -63,17 +57,13 @@ impl Turn {
     /// What is recalled or retrieved for this prompt. A service that fails says so, and the turn goes on.
     pub async fn attachments(&self, prompt: &str) -> Vec<Attachment> {
         let mut attachments = Vec::new();
-        for service in self.server.services() {
-            match service.attachments(self, prompt).await {
+        for found in join_all(self.server.services().map(|service| service.attachments(self, prompt))).await {
+            match found {
                 Ok(found) => attachments.extend(found),
                 Err(error) => drop(self.thread.record(Event::Notice { text: format!("{error:#}") })),
             }
         }
         attachments
-    }
-
-    pub fn persona(&self) -> Persona {
-        Persona { name: self.settings.identity.name.clone(), instructions: self.settings.identity.instructions.clone() }
     }
 }
 

@@ -2,14 +2,13 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::io::{BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use ollama_rs::Ollama;
 use ollama_rs::models::create::{CreateModelRequest, QuantizationType};
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use super::catalogue::{Entry, Weights};
 use super::fetch::in_its_words;
@@ -98,7 +97,7 @@ impl Import<'_> {
 
     /// Returns the digest by which Ollama now knows the file.
     async fn upload(&self, path: &Path) -> Result<String> {
-        let digest = format!("sha256:{}", sha256(path)?);
+        let digest = format!("sha256:{}", crate::files::sha256(path)?);
         let url = self.ollama.url().join(&format!("api/blobs/{digest}"))?;
         if !self.client.head(url.clone()).send().await?.status().is_success() {
             let bytes = tokio_util::io::ReaderStream::with_capacity(tokio::fs::File::open(path).await?, 1 << 20);
@@ -119,14 +118,4 @@ async fn accepted(request: reqwest::RequestBuilder) -> Result<()> {
     let status = response.status();
     ensure!(status.is_success(), "Ollama answered {status}: {}", one_line(&response.text().await?, 300));
     Ok(())
-}
-
-fn sha256(path: &Path) -> Result<String> {
-    let (mut reader, mut hasher) = (BufReader::with_capacity(1 << 20, File::open(path)?), Sha256::new());
-    while let bytes @ [_, ..] = reader.fill_buf()? {
-        hasher.update(bytes);
-        let read = bytes.len();
-        reader.consume(read);
-    }
-    Ok(hex::encode(hasher.finalize()))
 }

@@ -17,10 +17,10 @@ impl Machine {
         let container = std::fs::read_to_string("/sys/fs/cgroup/memory.max").ok();
         let container = container.and_then(|limit| limit.trim().parse().ok()).unwrap_or(f32::MAX);
         let memory_gb = bytes.min(container) / GIGABYTE;
-        let unified = cfg!(all(target_os = "macos", target_arch = "aarch64"));
+
         Self {
             memory_gb,
-            graphics_gb: if unified { memory_gb * 0.7 } else { nvidia_gb().await },
+            graphics_gb: if crate::platform::HAS_UNIFIED_MEMORY { memory_gb * 0.7 } else { nvidia_gb().await },
             cores: std::thread::available_parallelism().map_or(1, usize::from),
         }
     }

@@ -14,7 +14,6 @@ mod survey;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
-use futures_util::TryStreamExt;
 use serde_json::json;
 
 pub use self::survey::{Found, models_of, named, needed, survey};
@@ -120,6 +119,6 @@ pub fn save(provider: &ProviderConfig, settings: &Settings) -> Result<()> {
 async fn greet(model: &Model) -> Result<()> {
     let request =
         ChatRequest { messages: vec![Message::User("Say hi.".into())], max_tokens: Some(16), ..ChatRequest::default() };
-    model.chat(request).try_collect::<Vec<_>>().await?;
+    model.text(request).await?;
     Ok(())
 }

@@ -70,7 +70,7 @@ fn draft(Arguments { name, description, instructions: body, script, parameters, 
         }
         None => {}
     }
-    let name = name.trim().to_lowercase().replace(['_', ' '], "-");
+    let name = super::as_name(&name);
     let tool = (!script.trim().is_empty()).then(|| (declaration, format!("{}\n", script.trim())));
     Draft { instructions: Instructions { name, description, body }, tool }
 }

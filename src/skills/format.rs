@@ -78,6 +78,11 @@ impl Instructions {
     }
 }
 
+/// A skill's name, from how a model wrote it.
+pub(super) fn as_name(written: &str) -> String {
+    written.trim().to_lowercase().replace(['_', ' '], "-")
+}
+
 pub fn check_name(name: &str) -> Result<()> {
     let is_word = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit());
     ensure!(

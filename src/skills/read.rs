@@ -32,7 +32,7 @@ impl Read {
     fn asked(&self, arguments: &Value) -> Result<(&Skill, Option<PathBuf>)> {
         let Arguments { name, file } = parse(arguments)?;
         let names = || self.skills.iter().map(|skill| &*skill.name).collect::<Vec<_>>().join(", ");
-        let skill = self.skills.iter().find(|skill| skill.name == name.trim().to_lowercase().replace(['_', ' '], "-"));
+        let skill = self.skills.iter().find(|skill| skill.name == super::as_name(&name));
         let skill = skill.with_context(|| format!("There is no skill named {name}. There are: {}.", names()))?;
         Ok((skill, Some(file).filter(|file| file.file_name().is_some())))
     }

@@ -4,11 +4,11 @@
 
 use std::collections::HashSet;
 use std::fs::{File, Metadata};
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 
 use crate::protocol::Hash;
@@ -59,10 +59,7 @@ impl Blobs {
     }
 
     pub fn get(&self, wanted: &str) -> Result<Vec<u8>> {
-        let bytes = match std::fs::read(self.path(wanted)?) {
-            Err(error) if error.kind() == ErrorKind::NotFound => bail!("That version of the file is no longer kept"),
-            bytes => bytes?,
-        };
+        let bytes = crate::files::read(&self.path(wanted)?)?.context("That version of the file is no longer kept")?;
         ensure!(hash(&bytes) == wanted, "The kept copy of that file is damaged");
         Ok(bytes)
     }

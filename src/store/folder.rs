@@ -1,7 +1,7 @@
 //! Claims the store's folder for this process, before sled touches it: its format first, then its lock.
 
 use std::fs::{File, TryLockError};
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -27,10 +27,8 @@ pub fn claim(folder: &Path) -> Result<File> {
 }
 
 fn check_format(stamp: &Path) -> Result<bool> {
-    let text = match std::fs::read_to_string(stamp) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(false),
-        text => text.with_context(|| format!("Cannot read {}", stamp.display()))?,
-    };
+    let Some(bytes) = crate::files::read(stamp)? else { return Ok(false) };
+    let text = crate::text::decode(&bytes);
     let found: u32 = text.trim().parse().with_context(|| format!("{} should hold a number", stamp.display()))?;
     ensure!(
         found <= FORMAT,

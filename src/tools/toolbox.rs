@@ -6,7 +6,6 @@ use anyhow::{Result, bail};
 use serde_json::Value;
 
 use super::{Tool, arguments, fs, shell};
-use crate::config::Settings;
 use crate::protocol::{ToolCall, ToolSpec};
 
 const MAX_REDIRECTS: usize = 4;
@@ -51,7 +50,7 @@ pub struct Understood {
 
 impl Toolbox {
     /// The list is the same in every mode, so that a change of mode keeps the model's cached prefix.
-    pub fn built_in(_settings: &Settings) -> Self {
+    pub fn built_in() -> Self {
         let mut toolbox = Self::default();
         fs::tools().into_iter().for_each(|tool| toolbox.add(tool, true));
         shell::add_to(&mut toolbox);

@@ -1,7 +1,6 @@
 //! Crashes, damage and floods: nothing is lost, and the message says what happened.
 
 use std::io::Write;
-use std::os::unix::process::CommandExt;
 use std::time::{Duration, Instant};
 
 use assent::protocol::*;
@@ -12,6 +11,8 @@ use serde_json::json;
 use crate::harness::*;
 
 const FILES: [&str; 3] = ["a.txt", "b.txt", "c.txt"];
+/// A limit on the size of files makes writes fail as on a full disk, and needs no privileges.
+const FULL_DISK: &str = "trap '' XFSZ; ulimit -f 2048";
 
 fn content(version: usize) -> String {
     format!("version {version}\n{}", "filler\n".repeat(2000))
@@ -106,7 +107,9 @@ fn a_change_that_a_crash_left_half_made_is_rolled_back() {
     };
     std::mem::forget(blobs.intend(&FILES.map(change).each_ref()).unwrap());
     FILES.iter().zip(["new\n", "old\n", "the user's\n"]).for_each(|(name, text)| scene.write(name, text));
+    scene.write(format!(".assent-{}.tmp", "0".repeat(32)), "new\n");
     scene.ok(&["db", "init"]);
+    assert_eq!(scene.project.read_dir().unwrap().count(), FILES.len(), "a draft was left behind");
     assert_eq!(FILES.map(|name| scene.read(name)), ["old\n", "old\n", "the user's\n"]);
 }
 
@@ -134,15 +137,7 @@ fn a_disk_that_fills_up_ends_the_turn_and_loses_no_earlier_one() {
     scene.ok(&["run", "one"]);
     scene.ok(&["server", "stop"]);
 
-    // A limit on the size of files makes writes fail as on a full disk, and needs no privileges.
-    let mut limited = std::process::Command::new("sh");
-    limited.args([
-        "-c",
-        "trap '' XFSZ; ulimit -f 2048; exec \"$0\" run -y --continue two",
-        env!("CARGO_BIN_EXE_assent"),
-    ]);
-    let ran = Ran::from(limited.envs(scene.env.clone()).current_dir(&scene.project).process_group(0).output().unwrap());
-    ran.expect(1).says("File too large");
+    scene.limited(FULL_DISK, &["run", "-y", "--continue", "two"]).expect(1).says("File too large");
     scene.ok(&["server", "stop", "--force"]);
     assert_eq!(scene.read("a.txt"), "old\n");
     assert!(scene.events().iter().any(|event| matches!(event, Event::Replied(reply) if reply.text == "First.")));

@@ -111,3 +111,16 @@ fn what_the_user_wrote_between_two_commands_is_not_the_second_ones() {
     scene.ok(&["undo", "-y"]);
     assert_eq!(["a/in place", "b/linked", "c/moved/file"].map(|path| scene.read(path)), ["mine\n"; 3]);
 }
+
+#[test]
+fn more_files_come_back_than_the_server_may_open_at_once() {
+    let scene = Scene::new([call("shell_run", json!({"command": "rm -r many"}))]);
+    let name = |number| format!("many/{}/{number}", number % 100);
+    (0..300).for_each(|number| scene.write(name(number), number.to_string()));
+    scene.ok(&["run", "-y", "remove them"]);
+    assert!(!scene.project.join("many").exists());
+    scene.ok(&["server", "stop"]);
+
+    scene.limited("ulimit -n 64", &["undo", "-y"]).expect(0);
+    (0..300).for_each(|number| assert_eq!(scene.read(name(number)), number.to_string()));
+}

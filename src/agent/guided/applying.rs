@@ -25,7 +25,7 @@ impl Guided {
         match (outcome.status, decision) {
             (Status::Done, _) => {}
             (Status::Rejected, Some(Decision::Reject { reason })) if !reason.trim().is_empty() => {
-                self.task.request += &format!("\n{reason}");
+                self.task.add_to_request(reason);
                 self.failed.push(change);
                 self.start_afresh();
                 return self.prepare(Some(reason));

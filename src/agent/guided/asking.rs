@@ -1,11 +1,12 @@
 //! A guided turn's requests, and what each reply leads to.
 
+use super::attempts::ATTEMPTS;
 use super::cue::{Cue, Form};
 use super::doubts::{doubts, idle_program};
-use super::focus::new_function;
 use super::splice::{Change, Miss};
 use super::task::Task;
 use super::{Guided, Phase, Turn, request};
+use crate::agent::code::Place;
 use crate::agent::code::fence::{self, FENCE};
 use crate::agent::code::locate::Mention;
 use crate::agent::draft::Answer;
@@ -13,16 +14,6 @@ use crate::agent::{Brief, CUT_OFF, Effect, budget, history, notice, nudge, progr
 use crate::outline::Definition;
 use crate::protocol::{Ending, Event, Live, Mode, Reply};
 
-/// Each attempt's temperature and cue. The first samples are the likeliest, and later ones stray further.
-const ATTEMPTS: [(f32, Form); 7] = [
-    (0.0, Form::Bare),
-    (0.0, Form::Inside),
-    (0.2, Form::Above),
-    (0.3, Form::Afresh),
-    (0.8, Form::Bare),
-    (0.9, Form::Afresh),
-    (1.0, Form::Inside),
-];
 /// By this attempt the least doubtful change is proposed after all.
 const LAST_DOUBTING_ATTEMPT: usize = 2;
 /// A reply may take this many tokens more than the code that it was shown.
@@ -38,22 +29,12 @@ impl Guided {
 
     /// Records the words of the next attempt.
     pub(super) fn prepare(&mut self, fault: Option<&str>) -> Vec<Effect> {
-        let task = &mut self.task;
-        task.aim(if self.rewritten.is_some() { 0 } else { self.attempt });
+        self.task.aim(if self.rewritten.is_some() { 0 } else { self.attempt });
+        let task = &self.task;
         let is_known = self.attempt > 0 || task.failure.is_some() || self.rewritten.is_some();
         let function = task.sole_function(self.rewritten.as_deref()).filter(|_| is_known);
-        let cue = function
-            .and_then(|place| Cue::function(&task.survey, place, ATTEMPTS[self.attempt].1, &task.aim_in_words()));
-        let cue = cue.or_else(|| {
-            let added = new_function(&task.survey, &task.request)?;
-            match self.rewritten.as_ref() == Some(&added) {
-                true => Some(Cue::method(&added)),
-                false => Cue::new_function(task.language()?, &added).filter(|_| !self.doubtful.is_empty()),
-            }
-        });
-        let idle = self.doubtful.last().and_then(|(_, change)| idle_program(&task.survey, &task.request, change));
-        let cue = idle.as_ref().and_then(Cue::entry).or(cue);
-        let hides_code = ATTEMPTS[self.attempt].1 == Form::Afresh && cue.as_ref().is_some_and(Cue::is_whole_body);
+        let cue = self.next_cue(function);
+        let hides_code = ATTEMPTS[self.attempt].form == Form::Afresh && cue.as_ref().is_some_and(Cue::is_whole_body);
         (self.phase, self.cue) = (Phase::Prepared, cue.unwrap_or_else(|| Cue::fence(&task.fence())));
         let ask = match (task.new_file(), function.map(|place| &task.survey.item(place).name)) {
             (Some(path), _) => format!("Write all of {path}."),
@@ -68,6 +49,18 @@ impl Guided {
         attached.into_iter().chain(hint).collect()
     }
 
+    /// How to begin the reply, if more of it is known than its fence.
+    fn next_cue(&self, function: Option<Place>) -> Option<Cue> {
+        let task = &self.task;
+        let idle = self.doubtful.last().and_then(|(_, change)| idle_program(&task.survey, &task.request, change));
+        let rewriting = || Cue::function(&task.survey, function?, ATTEMPTS[self.attempt].form, &task.aim_in_words());
+        let adding = || match task.added.as_ref()? {
+            method if self.rewritten.as_ref() == Some(method) => Some(Cue::method(method)),
+            name => Cue::new_function(task.language()?, name).filter(|_| !self.doubtful.is_empty()),
+        };
+        idle.as_ref().and_then(Cue::entry).or_else(rewriting).or_else(adding)
+    }
+
     pub(super) fn ask(&mut self, turn: Turn) -> Vec<Effect> {
         self.phase = Phase::Asking;
         let mut request = request::request(turn.brief, turn.journal);
@@ -79,7 +72,7 @@ impl Guided {
         }
         let shown = self.task.attachment().map_or(0, |attachment| attachment.text.len() as u32);
         request.max_tokens = (!turn.brief.model.thinking).then_some(REPLY_TOKENS + shown / 2);
-        request.temperature = Some(ATTEMPTS[self.attempt].0);
+        request.temperature = Some(ATTEMPTS[self.attempt].temperature);
         let is_begun = self.wants_change || self.rewritten.is_some();
         request.prefill = (is_begun && turn.brief.model.prefill).then(|| self.cue.prefill.clone());
         vec![Effect::Ask(request)]
@@ -91,10 +84,10 @@ impl Guided {
         let is_first = self.attempt == 0 && self.rewritten.is_none() && brief.model.prefill;
         let class =
             text.strip_prefix(FENCE).filter(|_| is_first)?.split_once('\n')?.1.strip_prefix("class ")?.trim_end();
-        let Task { survey, focus, request, .. } = &self.task;
+        let Task { survey, focus, added, .. } = &self.task;
         let Some(place) = self.task.sole_function(None) else {
             let is_shown = focus.places.keys().any(|it| survey.item(*it).name == class);
-            return new_function(survey, request).filter(|_| is_shown && self.task.fence() == "python");
+            return added.clone().filter(|_| is_shown && self.task.fence() == "python");
         };
         let Definition { name, parent, .. } = survey.item(place);
         let is_certain = focus.places[&place] == Mention::Named || self.task.failure.is_some();

@@ -40,8 +40,9 @@ impl Focus {
         if ranked.first().is_some_and(|best| best.mention == Mention::Described) {
             ranked.drain(..passed_over.min(ranked.len() - 1));
         }
+        let adds = new_function(survey, request).is_some();
         // What only shares words with a function that is yet to be written would be copied out beside it.
-        if new_function(survey, request).is_some() {
+        if adds {
             ranked.retain(|it| {
                 it.mention == Mention::Named || matches!(survey.item(it.place).kind, Kind::Class | Kind::Type)
             });
@@ -80,7 +81,7 @@ impl Focus {
                 .places()
                 .filter(|it| it.source == home && survey.item(*it).kind.defines() && !survey.is_test(*it));
             focus.places = all.map(|place| (place, Mention::Described)).collect();
-            if new_function(survey, request).is_some() {
+            if adds {
                 // A model copies all that it sees, so of the other functions it gets one, as a sample of the style.
                 let is_function =
                     |place: &Place| survey.item(*place).kind == Kind::Function && !is_constructor(survey.item(*place));

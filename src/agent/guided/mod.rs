@@ -2,6 +2,7 @@
 
 mod applying;
 mod asking;
+mod attempts;
 pub mod check;
 mod cue;
 mod doubts;

@@ -129,6 +129,9 @@ pub fn is_for_change(opinion: &str) -> bool {
 
 /// Whether a reply has gone past its code, or round in circles.
 pub fn has_overrun(text: &str) -> bool {
+    const LONGEST_PERIOD: usize = 6;
+    const REPEATS: usize = 5;
+
     let after_code =
         text.trim_start().strip_prefix(FENCE).filter(|it| !it.starts_with(['m', '`'])).map(|it| it.split("\n```"));
     let is_explaining = after_code.is_some_and(|parts| {
@@ -137,9 +140,10 @@ pub fn has_overrun(text: &str) -> bool {
             part.split_once('\n').is_some_and(|(fence, after)| fence.is_empty() && after.contains(char::is_alphabetic))
         })
     });
-    let lines: Vec<&str> = text.lines().map(str::trim).filter(|line| line.len() > 3).collect();
+    let filled = text.lines().rev().map(str::trim).filter(|line| line.len() > 3);
+    let last: Vec<&str> = filled.take(LONGEST_PERIOD * REPEATS + 1).collect();
     let repeats = |period: usize| {
-        lines.len() > period * 5 && lines.rchunks(period).take(5).all(|it| it == &lines[lines.len() - period..])
+        last.len() > period * REPEATS && last.chunks(period).take(REPEATS).all(|it| it == &last[..period])
     };
-    is_explaining || text.ends_with('\n') && (1..=6).any(repeats)
+    is_explaining || text.ends_with('\n') && (1..=LONGEST_PERIOD).any(repeats)
 }

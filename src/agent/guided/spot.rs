@@ -6,7 +6,6 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::focus::{is_constructor, new_function};
-use super::merge::indentation;
 use super::splice::Change;
 use super::{imports, values};
 use crate::agent::code::locate::{self, Mention};
@@ -207,13 +206,14 @@ impl Spot {
             && self.given.iter().all(|it| values::holds(&code, it))
             && self.given.iter().any(|it| values::holds(exit, it))
             && !invents_field(source, &code);
-        let mut start = self.body.start - source.indent_at(self.body.start).len();
+        let indent = source.indent_at(self.body.start);
+        let mut start = self.body.start - indent.len();
         while let Some(above) =
             source.text[..start].lines().next_back().filter(|it| it.trim().starts_with(language.comment))
         {
             start -= above.len() + 1;
         }
-        let indent = indentation(&source.text[self.body.start - source.indent_at(self.body.start).len()..]);
+
         let unit = super::merge::indent_unit(language, &source.text);
         let guard = super::merge::reindented(language, guard, indent, unit.as_deref());
         fits.then(|| self.change(survey, start..start, &format!("{}\n", guard.trim_end())))?

@@ -1,5 +1,6 @@
 //! What a guided turn knows of its job: the request, the code in view, and the failure to be fixed.
 
+use super::attempts::ATTEMPTS;
 use super::focus::{Focus, new_function};
 use super::splice::{self, Change, Miss};
 use super::{check, failure};
@@ -12,8 +13,7 @@ use crate::text::one_line;
 
 const OVERVIEW_CHARS: usize = 300;
 const MOST_SUSPECTS: usize = 3;
-/// The likeliest gets the most tries.
-const SUSPECT_OF_ATTEMPT: [usize; 7] = [0, 0, 1, 0, 2, 1, 3];
+
 /// A request whose best match scores less is taken to be about the last turn's code.
 const STANDS_ALONE: f32 = 1.5;
 
@@ -29,6 +29,8 @@ pub struct Task {
     pub check: Option<String>,
     /// That command's output, if making it pass is the job.
     pub failure: Option<String>,
+    /// The function that the request asks for and the project lacks.
+    pub added: Option<String>,
 }
 
 impl Task {
@@ -42,7 +44,13 @@ impl Task {
     pub fn take_in(&mut self, mut survey: Survey) {
         let named = words::paths(&self.request);
         survey.absent.retain(|path| named.contains(path.as_str()));
+        self.added = new_function(&survey, &self.request);
         self.survey = survey;
+    }
+
+    pub fn add_to_request(&mut self, words: &str) {
+        self.request.extend(["\n", words]);
+        self.added = new_function(&self.survey, &self.request);
     }
 
     /// The command in the request. One outside backticks may have lost arguments, so it must need none.
@@ -104,7 +112,7 @@ impl Task {
             self.focus.places.iter().filter(|(it, mention)| **mention == Mention::Worded && pointed.contains(it));
         suspects.extend(worded.map(|(place, _)| *place).chain(pointed.iter().copied()));
         let mut suspects = Vec::from_iter(suspects.into_iter().take(MOST_SUSPECTS + usize::from(attempt > 3) * 2));
-        let turn = SUSPECT_OF_ATTEMPT[attempt] % suspects.len();
+        let turn = ATTEMPTS[attempt].suspect % suspects.len();
         suspects.rotate_left(turn);
         self.focus = Focus::on(&self.survey, suspects.into_iter().map(|place| (place, Mention::Described)));
     }
@@ -126,7 +134,7 @@ impl Task {
 
     /// The function that the reply should hold, where that is known. `rewritten` is the one that an earlier reply chose.
     pub fn sole_function(&self, rewritten: Option<&str>) -> Option<Place> {
-        let adds = new_function(&self.survey, &self.request).is_some();
+        let adds = self.added.is_some();
         let mut places = self.focus.places.iter();
         let found = match rewritten {
             _ if self.focus.passage.is_some() || self.new_file().is_some() => None,
@@ -159,7 +167,7 @@ impl Task {
         if parts.is_empty() && self.failure.is_none() {
             parts.extend(self.overview());
         }
-        parts.extend(self.failure_alone().map(|it| it.text));
+        parts.extend(self.failure_in_words());
         let label =
             self.new_file().map_or_else(|| self.focus.label(&self.survey), |path| format!("{path}, a new file"));
         let label = if label.is_empty() { "an overview of the project".into() } else { label };
@@ -171,8 +179,12 @@ impl Task {
         })
     }
 
+    fn failure_in_words(&self) -> Option<String> {
+        Some(format!("This fails:\n{}", failure::gist(&self.survey, self.failure.as_ref()?)))
+    }
+
     pub fn failure_alone(&self) -> Option<Attachment> {
-        let text = format!("This fails:\n{}", failure::gist(&self.survey, self.failure.as_ref()?));
+        let text = self.failure_in_words()?;
         Some(Attachment { kind: AttachmentKind::Code, label: "the failure".into(), text, ..Attachment::default() })
     }
 

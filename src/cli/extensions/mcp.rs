@@ -128,9 +128,11 @@ async fn find(invocation: &Invocation, name: &str) -> Result<McpServer> {
 
 async fn list(invocation: &Invocation, listing: Listing) -> Result<()> {
     let session: crate::protocol::Session = invocation.ask(Request::Session).await?;
-    for file in session.untrusted.iter().filter(|file| file.path.ends_with(".mcp.json")) {
-        output::note(format_args!("{} is ignored until you have read it with `assent trust`.", file.path.display()));
-    }
+    session
+        .untrusted
+        .iter()
+        .filter(|file| file.path.ends_with(".mcp.json"))
+        .for_each(crate::cli::trust::mention_ignored);
     let none = "No MCP servers. `assent mcp add` adds one.";
     listing.print(&servers(invocation).await?, none, ["NAME", "STATE", "DETAIL"], |server| {
         [server.name.clone(), server.state.word().into(), remark(server)]

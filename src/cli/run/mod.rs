@@ -44,7 +44,10 @@ pub async fn run(invocation: &Invocation, arguments: Arguments, continue_latest:
     let (text, piped_bytes) = prompt(&arguments.prompt)?;
     let (mut client, mut frames) = invocation.connect().await?;
     client.context.flags.piped_bytes = piped_bytes;
-    super::trust::mention_ignored(invocation)?;
+    crate::config::Settings::resolve(&invocation.paths, &invocation.context)?
+        .untrusted
+        .iter()
+        .for_each(super::trust::mention_ignored);
     let ThreadInfo { id: thread, choice, .. } = choose_thread(&client, arguments.thread, continue_latest).await?;
     choice.fill_in(&mut client.context.flags);
     let terminal = output::terminal();

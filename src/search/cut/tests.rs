@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
 
@@ -41,7 +40,7 @@ fn moving_a_definition_leaves_its_gist_as_it_was() {
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::with_cases(96) })]
+    #![proptest_config(ProptestConfig { cases: 96, ..crate::fuzz::seeded() })]
 
     #[test]
     fn every_word_is_in_a_passage_of_bounded_size_at_its_own_lines(

@@ -34,10 +34,8 @@ pub enum Pace {
 impl Pace {
     /// Sets the priority of the calling thread, and of those that it starts, for good.
     pub fn adopt(self) {
-        // Elsewhere a priority belongs to the whole process.
-        #[cfg(target_os = "linux")]
         if self == Self::Background {
-            rustix::process::setpriority_process(Some(rustix::thread::gettid()), 10).ok();
+            crate::platform::lower_priority();
         }
     }
 }
@@ -124,6 +122,13 @@ impl Embedder {
     /// Vectors can be compared only if their embedders have the same id.
     pub fn id(&self) -> &str {
         &self.id
+    }
+
+    /// Starts to load a local model, for a query that is sure to come.
+    pub fn preload(&self) {
+        if let Engine::Local { model, .. } = self.engine.clone() {
+            spawn_blocking(move || model.network());
+        }
     }
 
     pub async fn query(&self, text: &str) -> Result<Vector> {

@@ -11,7 +11,7 @@ use rten_tensor::{Tensor, TensorView};
 use tokenizers::{EncodeInput, Encoding, Tokenizer, TruncationParams};
 
 use super::Pace;
-use crate::search::contained;
+use crate::search::{contained, side_by_side};
 
 const LONGEST_TOKENS: usize = 256;
 /// Enough to keep the matrix kernels fed, and little enough to stay in the processor's cache.
@@ -38,10 +38,8 @@ impl Network {
             tokenizers::Result::Ok(tokenizer)
         };
         let model = || Ok(ModelOptions::with_all_ops().prepack_weights(true).load_file(&files.weights)?);
-        let (model, tokenizer) = std::thread::scope(|scope| {
-            let tokenizer = scope.spawn(|| contained(|| tokenizer().map_err(|error| anyhow!(error))));
-            (contained(model), tokenizer.join().expect("its panics are contained"))
-        });
+        let (model, tokenizer) =
+            side_by_side(|| contained(model), || contained(|| tokenizer().map_err(|error| anyhow!(error))));
         let unusable = |path: &PathBuf| format!("Cannot load {}. If it was downloaded, delete it", path.display());
         Ok(Arc::new(Self {
             model: model.with_context(|| unusable(&files.weights))?,

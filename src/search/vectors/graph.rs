@@ -1,13 +1,11 @@
 //! An HNSW graph, kept on disk so that `hnsw_rs` never reads a damaged one: it would end the process.
 
 use std::collections::{HashMap, HashSet};
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs::{self};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 use hnsw_rs::prelude::{AnnT, Distance, Hnsw, HnswIo};
-use sha2::{Digest, Sha256};
 
 use super::vector::{Vector, similarity};
 use crate::search::contained;
@@ -81,12 +79,6 @@ impl Graph {
 }
 
 fn checksum(folder: &Path) -> Result<Vec<u8>> {
-    let (mut sum, mut block) = (Sha256::new(), vec![0; 1 << 16]);
-    for part in ["graph", "data"] {
-        let mut file = File::open(folder.join(format!("{NAME}.hnsw.{part}")))?;
-        while let count @ 1.. = file.read(&mut block)? {
-            sum.update(&block[..count]);
-        }
-    }
-    Ok(sum.finalize().to_vec())
+    let of = |part| crate::files::sha256(&folder.join(format!("{NAME}.hnsw.{part}")));
+    Ok([of("graph")?, of("data")?].concat().into())
 }

@@ -14,6 +14,8 @@ const GRAPH_FROM: usize = 100_000;
 
 /// From here on a second thread saves more than it costs.
 const SPLIT_FROM: usize = 10_000;
+/// A vector that the graph lacks is looked up by its id, which takes as long as scanning this many.
+const LOOK_UP_COST: usize = 16;
 
 /// Lives in memory; its owner keeps the vectors, of one model, and fills it.
 #[derive(Default)]
@@ -67,9 +69,10 @@ impl VectorIndex {
         [front, back].concat()
     }
 
-    /// The `most` nearest in order, through the graph if there is one.
+    /// The `most` nearest in order, through the graph if that is quicker.
     pub fn nearest(&self, query: &Vector, most: usize) -> Vec<Scored> {
-        let proposed = self.graph.as_ref().and_then(|graph| graph.near(query, most).ok());
+        let is_quicker = |_: &&Graph| self.outside_graph.len() * LOOK_UP_COST < self.count();
+        let proposed = self.graph.as_ref().filter(is_quicker).and_then(|graph| graph.near(query, most).ok());
         let Some(proposed) = proposed else { return best(self.scores(query, |_| true), most) };
         let proposed = proposed.iter().filter(|id| !self.outside_graph.contains(id));
         let score = |&id| Some(Scored { id, score: query.similarity(self.get(id)?) });

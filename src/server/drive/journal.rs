@@ -3,6 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
+use crate::protocol::Setup;
 use crate::protocol::{Drive, Entry, Event, Live, Outcome, ToolCall};
 use crate::server::Thread;
 
@@ -65,8 +66,7 @@ impl<'a> Journal<'a> {
 
     /// The drive that was last in use.
     pub fn drive(&self) -> Option<Drive> {
-        let drive = |entry: &Entry| if let Event::Configured(setup) = &entry.event { Some(setup.drive) } else { None };
-        self.read(|entries| entries.iter().rev().find_map(drive))
+        self.read(|entries| Some(Setup::latest(entries)?.drive))
     }
 
     pub fn last_reply(&self) -> String {

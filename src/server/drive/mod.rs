@@ -56,8 +56,7 @@ pub async fn warm(server: &Arc<Server>, settings: Arc<Settings>, thread: Option<
         let Some(request) = turn.thread.with_entries(|journal| driver.brief.opening(journal, &circumstances)) else {
             return Ok(());
         };
-        let mut reply = driver.model.chat(ChatRequest { max_tokens: Some(1), ..request });
-        while reply.next().await.transpose()?.is_some() {}
+        driver.model.text(ChatRequest { max_tokens: Some(1), ..request }).await?;
         anyhow::Ok(())
     };
     if let Err(error) = warmed.await {
@@ -92,10 +91,10 @@ impl<'a> Driver<'a> {
     async fn new(turn: &'a Turn, toolbox: Toolbox, journal: Journal<'a>) -> Result<Self> {
         let settings = &turn.settings;
         let model = turn.server.models.resolve(settings).await?;
-        let persona = turn.persona();
+
         let brief = Brief {
-            identity: persona.name,
-            instructions: persona.instructions,
+            identity: settings.identity.name.clone(),
+            instructions: settings.identity.instructions.clone(),
             model: model.info().clone(),
             mode: settings.mode(),
             drive: agent::choose_drive(settings.drive(), model.info()),

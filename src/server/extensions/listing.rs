@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::policy::Approved;
+use crate::protocol::Setup;
 use crate::protocol::{Outcome, ToolSpec};
 use crate::server::{Server, Turn};
 use crate::tools::{Env, Prepared, Tool};
@@ -40,7 +41,7 @@ impl Listings {
         let (settings, thread) = (&turn.settings, &turn.thread);
         let window = match thread.is_running() {
             true => turn.server.models.resolve(settings).await.ok().map(|model| model.info().window),
-            false => thread.with_entries(last_window),
+            false => thread.with_entries(|entries| Some(Setup::latest(entries)?.window)),
         };
         let is_wide = window.is_some_and(|window| window >= WIDE_WINDOW);
         let key = format!("{}/{is_wide}/{}", thread.id, settings.identity.name);
@@ -68,13 +69,6 @@ impl Listings {
         let tree = server.store().tree(TREE)?;
         Ok(tree.scan_prefix(format!("{thread}/")).keys().try_for_each(|key| tree.remove(key?).map(drop))?)
     }
-}
-
-fn last_window(entries: &[crate::protocol::Entry]) -> Option<u32> {
-    entries.iter().rev().find_map(|entry| match &entry.event {
-        crate::protocol::Event::Configured(setup) => Some(setup.window),
-        _ => None,
-    })
 }
 
 /// A tool as it was first listed. A call goes to the tool as it is now.

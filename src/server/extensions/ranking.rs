@@ -3,33 +3,22 @@
 use std::collections::BTreeSet;
 
 use crate::protocol::ToolSpec;
+use crate::search::terms;
 use crate::skills::Skill;
 
-const STOP_WORDS: &str = "a an and any are as at be by can do for from how i in is it me my of on or please should that the \
-    this to tool tools use used user want what when whenever with you your";
+/// Stems that any description of a tool may have.
+const EMPTY_STEMS: [&str; 5] = ["tool", "use", "user", "want", "whenev"];
 /// Words count as one if they agree this far.
 const STEM_CHARS: usize = 6;
 /// A word in a name counts this many times one in a description.
 const NAME_WEIGHT: f64 = 3.0;
 const MOST_HINTS: usize = 2;
 /// Only a prompt's opening says what is wanted; the rest may be a pasted file.
-const PROMPT_CHARS: usize = 1000;
+const PROMPT_BYTES: usize = 1000;
 
 fn stems(text: &str) -> BTreeSet<String> {
-    let mut spaced = String::new();
-    for c in text.chars().take(PROMPT_CHARS) {
-        if c.is_uppercase() && spaced.ends_with(char::is_lowercase) {
-            spaced.push(' ');
-        }
-        spaced.push(c);
-    }
-    let stem = |word: &str| {
-        let bare = ["ing", "ed", "s"].iter().find_map(|end| word.strip_suffix(end).filter(|rest| rest.len() > 2));
-        bare.unwrap_or(word).trim_end_matches('e').chars().take(STEM_CHARS).collect()
-    };
-    let lower = spaced.to_lowercase();
-    let words = lower.split(|c: char| !c.is_alphanumeric());
-    words.filter(|word| !word.is_empty() && !STOP_WORDS.split(' ').any(|stop| stop == *word)).map(stem).collect()
+    let stems = terms::telling(&text[..text.floor_char_boundary(PROMPT_BYTES)]).into_iter();
+    stems.filter(|stem| !EMPTY_STEMS.contains(&&**stem)).map(|stem| stem.chars().take(STEM_CHARS).collect()).collect()
 }
 
 /// Those that share a word with `query`, best first. A rare word counts for more.

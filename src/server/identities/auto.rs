@@ -65,9 +65,9 @@ async fn vectors_of(identity: &IdentityFile, embedder: &Embedder, settings: &Set
 /// Answers `prompt` as whoever it is for, and says who that is.
 pub async fn run(turn: &Turn, prompt: String, last: Option<&str>) -> Result<Ending> {
     let notice = |text: String| turn.thread.record(Event::Notice { text });
-    let report = |Progress { what, done, total }| match total {
-        Some(total) => turn.thread.show(Live::Waiting { on: format!("{what}: {}%", done * 100 / total.max(1)) }),
-        None => drop(notice(what)),
+    let report = |progress: Progress| match progress.total {
+        Some(_) => turn.thread.show(Live::Waiting { on: progress.to_string() }),
+        None => drop(notice(progress.what)),
     };
     let shares = match turn.cancel.run_until_cancelled(route(&turn.server, &turn.settings, &prompt, last, report)).await
     {

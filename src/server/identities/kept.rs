@@ -1,6 +1,5 @@
 //! What an identity keeps between threads, its notes and its tasks, and the tools that change them by a diff.
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,6 +10,7 @@ use serde_json::Value;
 
 use super::tasks;
 use crate::config::IdentityLibrary;
+use crate::files;
 use crate::policy::Approved;
 use crate::protocol::{Action, Attachment, FileChange, Outcome, Status, ToolSpec};
 use crate::server::Turn;
@@ -98,7 +98,7 @@ impl Tool for Keeper {
     }
 
     async fn prepare(&self, arguments: &Value, env: &Env) -> Result<Prepared> {
-        let (owner, before) = (&env.settings.identity.name, read(&self.file)?);
+        let (owner, before) = (&env.settings.identity.name, files::read(&self.file)?);
         let (what, after) = match self.verb {
             Verb::ListTasks => return Ok(Prepared::new("list the tasks", Action::Read { paths: Vec::new() })),
             Verb::WriteNotes => {
@@ -128,13 +128,16 @@ impl Tool for Keeper {
     async fn run(&self, approved: &Approved, env: &Env) -> Result<Outcome> {
         if let Action::Change { files } = &approved.proposal().action {
             let change = files.first().context("The proposal changes no file.")?;
-            let load = |hash: &Option<String>| hash.as_deref().map(|hash| env.blobs.get(hash)).transpose();
-            let before = load(&change.before)?;
-            if read(&self.file)? != before {
+            let before = env.blobs.get_side(&change.before)?;
+            if files::read(&self.file)? != before {
                 bail!(Stale(change.name.clone()));
             }
-            match patch::review(before.as_deref(), load(&change.after)?.as_deref(), &approved.review().hunks)? {
-                Some(after) if Some(&after) != before.as_ref() => crate::files::replace(&self.file, &after)?,
+            match patch::review(
+                before.as_deref(),
+                env.blobs.get_side(&change.after)?.as_deref(),
+                &approved.review().hunks,
+            )? {
+                Some(after) if Some(&after) != before.as_ref() => files::replace(&self.file, &after)?,
                 _ => return Ok(Outcome::new(Status::Rejected, "The user dropped this change.")),
             }
         }
@@ -152,13 +155,6 @@ fn today() -> Date {
     jiff::ZonedDateTime::now().date()
 }
 
-fn read(file: &Path) -> Result<Option<Vec<u8>>> {
-    match std::fs::read(file) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        bytes => bytes.map(Some).with_context(|| format!("Cannot read {}", file.display())),
-    }
-}
-
 fn read_text(file: &Path) -> Result<String> {
-    Ok(text::decode(&read(file)?.unwrap_or_default()).into_owned())
+    Ok(text::decode(&files::read(file)?.unwrap_or_default()).into_owned())
 }

@@ -14,6 +14,7 @@ use async_trait::async_trait;
 use self::delegate::Delegate;
 use super::{Answer, Asked, Job, Service, Turn, drive};
 use crate::config::{Identity, IdentityLibrary, Settings};
+use crate::protocol::Setup;
 use crate::protocol::{Ending, Entry, Event, IdentityRequest};
 use crate::tools::Toolbox;
 
@@ -113,9 +114,5 @@ fn tell_what_is_kept(turn: &Turn) -> Result<()> {
 
 /// Nobody, after a request that several shared.
 fn last_identity(entries: &[Entry]) -> Option<String> {
-    let last = entries.iter().rev().find_map(|entry| match &entry.event {
-        Event::Configured(setup) => Some(&setup.identity),
-        _ => None,
-    });
-    last.filter(|name| *name != Identity::AUTO).cloned()
+    Some(Setup::latest(entries)?.identity.clone()).filter(|name| name != Identity::AUTO)
 }

@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use futures_util::TryStreamExt;
 use serde_json::json;
 
 use super::query::{Match, Search};
 use crate::config::Settings;
-use crate::model::{ChatRequest, Chunk, Message};
+use crate::model::{ChatRequest, Message};
 use crate::protocol::{Found, Progress};
 use crate::sandbox::Jail;
 use crate::search::cut::Kind;
@@ -61,8 +60,7 @@ async fn reword(asked: &Asked, settings: &Settings, text: &str) -> Result<Vec<St
         temperature: Some(0.0),
         ..ChatRequest::default()
     };
-    let text_of = async |chunk| Ok(if let Chunk::Text(text) = chunk { Some(text) } else { None });
-    let reply: String = model.chat(request).try_filter_map(text_of).try_collect().await?;
+    let reply = model.text(request).await?;
     let queries = serde_json::from_str::<serde_json::Value>(&reply).unwrap_or_default();
     let queries = queries["queries"].as_array().context("The model did not answer with queries")?.iter();
     Ok(queries.filter_map(|query| query.as_str().map(String::from)).take(REWORDINGS).collect())

@@ -120,7 +120,7 @@ fn resolve(prompt: &str, earlier: &[String]) -> Option<String> {
 
 fn is_follow_up(prompt: &str) -> bool {
     let prompt = prompt.to_lowercase();
-    let refers = prompt.split(|c: char| !c.is_alphanumeric()).any(|word| REFERRING_WORDS.contains(&word));
+    let refers = crate::text::words(&prompt).any(|word| REFERRING_WORDS.contains(&word));
     let goes_on = ["and ", "but ", "what about ", "how about "].iter().any(|opening| prompt.starts_with(opening));
     let terms = terms::telling(&prompt).len();
     (terms <= 5 && (refers || goes_on)) || (terms <= 1 && prompt.ends_with('?'))

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use futures_util::StreamExt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +16,7 @@ use crate::memory::extraction::{self, Extraction, Learned};
 use crate::memory::facts::{self, Admitted, Forgotten};
 use crate::memory::summaries::Rollup;
 use crate::memory::{Audience, Change, Records, Shelf};
-use crate::model::{ChatRequest, Chunk, Endpoint, Model};
+use crate::model::{Endpoint, Model};
 use crate::protocol::{Context, Flags, MemoryItem, MemoryKind, MemoryStatus, Setup};
 use crate::server::Server;
 
@@ -116,16 +115,6 @@ pub struct Attempt {
     pub job: Job,
 }
 
-async fn ask(model: &Model, request: ChatRequest) -> Result<String> {
-    let (mut reply, mut text) = (model.chat(request), String::new());
-    while let Some(chunk) = reply.next().await.transpose()? {
-        if let Chunk::Text(more) = chunk {
-            text += &more;
-        }
-    }
-    Ok(text)
-}
-
 impl Attempt {
     /// Says whether a local model was asked, which pushes the thread out of its cache.
     pub async fn run(&self) -> Result<bool> {
@@ -151,7 +140,7 @@ impl Attempt {
             let extraction = Extraction { said, audience: &audience, known: &known, model: model.info() };
             learned = extraction.foregone();
             if learned.is_none() {
-                (learned, asked) = (extraction.read(&ask(model, extraction.request()).await?), true);
+                (learned, asked) = (extraction.read(&model.text(extraction.request()).await?), true);
             }
         }
         for fact in learned.iter_mut().flat_map(|learned| &mut learned.facts) {
@@ -221,7 +210,7 @@ impl Attempt {
             })
         });
         let Some(rollup) = due.await? else { return Ok(false) };
-        let summary: MemoryItem = rollup.read(&ask(model, rollup.request(model.info())).await?);
+        let summary: MemoryItem = rollup.read(&model.text(rollup.request(model.info())).await?);
         let attempt = self.clone();
         with_bank(&self.server, move |bank| {
             bank.change(|records, change| {

@@ -18,6 +18,7 @@ use super::{Server, Service, Turn};
 use crate::config::Settings;
 use crate::memory::{Audience, Bank, Shelf, recall};
 use crate::protocol::{Attachment, AttachmentKind, Entry, Event};
+use crate::search::Embedder;
 use crate::tools::Toolbox;
 
 /// More than fit any usual budget.
@@ -50,6 +51,10 @@ async fn with_bank<T: Send + 'static>(
 
 fn is_on(settings: &Settings) -> bool {
     settings.config.memory.enabled && !settings.identity.no_memory
+}
+
+fn has_facts(server: &Server) -> bool {
+    bank(server).is_ok_and(|bank| bank.records.has_any(Shelf::Facts))
 }
 
 fn takes_part(turn: &Turn) -> bool {
@@ -107,14 +112,18 @@ impl Service for Memory {
     }
 
     fn anticipate(&self, server: &Arc<Server>, settings: &Arc<Settings>) {
-        if is_on(settings) && bank(server).is_ok_and(|bank| bank.records.has_any(Shelf::Facts)) {
+        if is_on(settings) && has_facts(server) {
             let mut finder = Finder::for_turn(server, settings, true);
             tokio::spawn(async move { finder.search(Shelf::Facts, "", 0, |_| false).await.ok() });
         }
     }
 
-    fn turn_began(&self, _turn: &Turn) {
+    fn turn_began(&self, turn: &Turn) {
         self.worker.give_way();
+        // Loading the embedder takes longer than all else that comes before the recall.
+        if takes_part(turn) && has_facts(&turn.server) {
+            turn.server.knowledge.embedders.present(&turn.settings).iter().flatten().for_each(Embedder::preload);
+        }
     }
 
     fn turn_ended(&self, turn: &Turn) {

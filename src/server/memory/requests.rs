@@ -46,12 +46,18 @@ pub async fn handle(asked: &Asked, mut request: MemoryRequest) -> Result<Answer>
         }
         _ => &[],
     };
+    let erases =
+        matches!(request, MemoryRequest::Edit { .. } | MemoryRequest::Forget { .. } | MemoryRequest::TakeBack { .. });
     let (in_server, under) = (server.clone(), settings.clone());
     let answered = with_bank(server, move |bank| carry_out(&in_server, bank, &under, request)).await?;
     worker::wake(server, &settings.env);
     let records = &bank(server)?.records;
     for &shelf in shelves.iter().filter(|shelf| records.has_any(**shelf)) {
         Finder::for_command(asked, &settings).await.index(shelf, |progress| asked.progress(progress)).await?;
+    }
+    // Erasing drops an index, which the next turn would otherwise wait for.
+    if erases && records.has_any(Shelf::Facts) {
+        Finder::for_turn(server, &settings, false).index_later(Shelf::Facts);
     }
     Ok(answered)
 }

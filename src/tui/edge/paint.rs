@@ -167,7 +167,6 @@ fn colour_code(colour: Color, base: usize) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
     use ratatui::layout::Rect;
     use ratatui::style::Style;
 
@@ -201,7 +200,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #![proptest_config(crate::fuzz::seeded())]
 
         #[test]
         fn painting_changes_ends_where_painting_afresh_does(

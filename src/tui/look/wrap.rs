@@ -93,7 +93,6 @@ pub fn pad(row: &mut Line, cells: usize) {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -112,7 +111,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 128, ..ProptestConfig::default() })]
+        #![proptest_config(crate::fuzz::seeded())]
 
         #[test]
         fn rows_fit_and_lose_nothing(text in "[ab 日é👍\n]{0,60}", cells in 2usize..12) {

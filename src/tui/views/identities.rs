@@ -93,22 +93,12 @@ async fn delete(ui: &Ui, library: &IdentityLibrary, name: String) -> Result<()> 
     Ok(())
 }
 
-/// In `$EDITOR`, again and again until it is valid or the user gives up.
 async fn edit_file(ui: &Ui, library: &IdentityLibrary, name: String) -> Result<()> {
     let wanted = name.clone();
     let before = on(ui, library, move |library| library.text(&wanted)).await?;
-    let mut text = before.clone();
-    loop {
-        text = ui.edit(&format!("{name}.md"), text).await?;
-        if text == before {
-            return Ok(());
-        }
-        let (name, text) = (name.clone(), text.clone());
-        let Err(error) = on(ui, library, move |library| library.save(&name, &text)).await else { return Ok(()) };
-        if !ui.confirm("It was not saved. Edit it again?", Document::default().text(format!("{error:#}"))).await {
-            return Ok(());
-        }
-    }
+    let library = library.clone();
+    super::editing::until_saved(ui, &format!("{name}.md"), before, move |text| library.save(&name, text).map(drop))
+        .await
 }
 
 /// A form for the identity `name`, or for a new one.

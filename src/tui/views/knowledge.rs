@@ -17,7 +17,7 @@ pub async fn search(ui: Ui, mut text: String) -> Result<()> {
     loop {
         if std::mem::take(&mut is_due) {
             let request = KnowledgeRequest::Query { text: text.clone(), limit: Some(HITS), deep };
-            let status = |progress: Progress| popup.with(|picker| picker.set_status(stage(&progress)));
+            let status = |progress: Progress| popup.with(|picker| picker.set_status(progress.to_string()));
             let found = async {
                 if text.trim().is_empty() {
                     Ok(Found::default())
@@ -77,7 +77,7 @@ pub async fn scan(ui: Ui, path: String) -> Result<()> {
     let path = Some(path.trim()).filter(|path| !path.is_empty());
     let request = Ingest { paths: path.into_iter().map(Into::into).collect(), no_wait: true, ..Ingest::default() };
     let show = |progress: Progress| match progress.total {
-        Some(_) => ui.say(stage(&progress)),
+        Some(_) => ui.say(progress.to_string()),
         None => ui.note(Role::Muted, progress.what),
     };
     let done: Ingested = ui.follow(Request::Knowledge(KnowledgeRequest::Ingest(request)), show).await?;
@@ -85,9 +85,4 @@ pub async fn scan(ui: Ui, path: String) -> Result<()> {
         done.warning.clone().unwrap_or("/knowledge finds words now; any vectors follow in the background.".into());
     ui.note(Role::Muted, [done.skipped_lines(SKIPPED_FOR_ONE_REASON), vec![done.summary(), last]].concat().join("\n"));
     Ok(())
-}
-
-fn stage(progress: &Progress) -> String {
-    let percent = progress.total.map(|total| format!(" {}%", progress.done * 100 / total.max(1)));
-    format!("{}{}", progress.what, percent.unwrap_or_default())
 }

@@ -1,5 +1,6 @@
 //! The registry of pop-up views. Each is a slash command, a line in the palette and in help, and can be given a key.
 
+mod editing;
 mod identities;
 mod knowledge;
 mod mcp;

@@ -75,20 +75,8 @@ async fn create(ui: &Ui) -> Result<()> {
     Ok(())
 }
 
-/// What is not valid is not saved, and goes back to the editor for as long as the user wants.
 async fn edit(ui: &Ui, folder: PathBuf, file: &'static str) -> Result<()> {
     let path = folder.join(file);
     let saved = ui.work(move || Ok(crate::text::read(&path).unwrap_or_default())).await?;
-    let mut text = saved.clone();
-    loop {
-        text = ui.edit(file, text).await?;
-        if text == saved {
-            return Ok(());
-        }
-        let (folder, edited) = (folder.clone(), text.clone());
-        let Err(error) = ui.work(move || skills::save(&folder, file.as_ref(), &edited)).await else { return Ok(()) };
-        if !ui.confirm("Not saved. Edit it again?", Document::default().text(format!("{error:#}"))).await {
-            return Ok(());
-        }
-    }
+    super::editing::until_saved(ui, file, saved, move |text| skills::save(&folder, file.as_ref(), text)).await
 }

@@ -188,9 +188,8 @@ fn servers_come_from_the_flag_the_configuration_and_a_trusted_project_file() {
     scene.assent(&["run", "--mcp-config", "server.sh", "hello"]).expect(1).says("it is not JSON");
 }
 
-#[test]
-fn a_remote_server_gets_its_token_from_the_environment() {
-    let site = Site::start(|request| {
+fn remote_server() -> Site {
+    Site::start(|request| {
         let message: Value = serde_json::from_str(request.split_once("\n\n").unwrap().1).unwrap_or_default();
         let result = match message["method"].as_str() {
             _ if !request.contains("authorization: Bearer open-sesame") => {
@@ -207,8 +206,39 @@ fn a_remote_server_gets_its_token_from_the_environment() {
             None => return response(405, "Content-Length: 0", ""),
         };
         site::json(json!({"jsonrpc": "2.0", "id": message["id"], "result": result}))
-    });
-    let mut scene = Scene::new([]);
+    })
+}
+
+#[test]
+fn a_remote_server_goes_through_the_users_proxy_unless_it_is_on_this_machine() {
+    let (proxy, near, mut scene) = (remote_server(), remote_server(), Scene::new([]));
+    let add =
+        |scene: &Scene, name, url| scene.ok(&["mcp", "add", name, url, "-H", "Authorization: Bearer open-sesame"]);
+    scene.ok(&["db", "init"]);
+    scene.env.push(("http_proxy".into(), proxy.url("")));
+    let near_url = near.url("/mcp");
+    add(&scene, "near", &near_url);
+    add(&scene, "far", "http://mcp.invalid/mcp");
+    for _ in ["a server that was started without the proxy", "and one that has it"] {
+        assert_eq!(scene.ok(&["mcp", "list"]).matches("ready").count(), 2);
+        scene.ok(&["server", "stop"]);
+    }
+    assert!(proxy.requests().iter().all(|request| site::path(request) == "http://mcp.invalid/mcp"));
+}
+
+#[test]
+fn a_remote_servers_token_does_not_follow_a_redirect_to_another() {
+    let (other, scene) = (remote_server(), Scene::new([]));
+    let location = format!("Location: {}", other.url("/mcp"));
+    let site = Site::start(move |_| response(307, &location, ""));
+    scene.ok(&["mcp", "add", "far", &site.url("/mcp"), "-H", "X-Key: open-sesame"]);
+    scene.assent(&["mcp", "list"]).says("failed");
+    assert!(!site.requests().is_empty() && other.requests().is_empty());
+}
+
+#[test]
+fn a_remote_server_gets_its_token_from_the_environment() {
+    let (site, mut scene) = (remote_server(), Scene::new([]));
     scene.ok(&["mcp", "add", "far", &site.url("/mcp"), "-H", "Authorization: Bearer ${FAR}"]);
     scene.assent(&["mcp", "list"]).says("the variable FAR, which is not set");
     scene.env.push(("FAR".into(), "wrong".into()));

@@ -70,6 +70,15 @@ impl Scene {
         self.command(arguments).output().unwrap().into()
     }
 
+    /// Runs after a shell has set `limits`, which a server that it starts has too.
+    pub fn limited(&self, limits: &str, arguments: &[&str]) -> Ran {
+        let usual = self.command(arguments);
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", &format!("{limits}; exec \"$@\""), "sh"]).arg(usual.get_program()).args(arguments);
+        shell.env_clear().envs(usual.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        Ran::from(shell.current_dir(&self.project).output().unwrap())
+    }
+
     pub fn piped(&self, arguments: &[&str], input: &[u8]) -> Ran {
         let mut child = self.command(arguments).stdin(Stdio::piped()).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input).ok();
