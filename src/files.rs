@@ -1,10 +1,13 @@
-//! Reads Assent's own files, and writes them so that a crash leaves the old content or the new, never a part.
+//! Reads whole files up to a limit, and writes them so that a crash leaves the old content or the new, never a part.
 
 use std::io::{Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
+
+/// No file is read whole or changed beyond this.
+pub const MAX_FILE_BYTES: u64 = 16 << 20;
 
 /// The file is its owner's alone. A link to it, as dotfile managers make, stays a link.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
@@ -21,9 +24,17 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     write().with_context(|| format!("Cannot write {}", path.display()))
 }
 
+pub fn read_whole(path: &Path) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if std::fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
+        return Err(std::io::Error::other(format!("it is over {} MiB", MAX_FILE_BYTES >> 20)));
+    }
+    Ok(bytes)
+}
+
 /// `None` if there is no such file.
 pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
-    match std::fs::read(path) {
+    match read_whole(path) {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
         read => read.map(Some).with_context(|| format!("Cannot read {}", path.display())),
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 /// Reads a text file however an editor saved it: UTF-8, or UTF-16 with its byte order mark.
 pub fn read(path: &Path) -> std::io::Result<String> {
-    Ok(decode(&std::fs::read(path)?).into_owned())
+    Ok(decode(&crate::files::read_whole(path)?).into_owned())
 }
 
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {

@@ -10,6 +10,7 @@ use super::index::Index;
 use super::{Change, Hit, Question, Records, Shelf};
 use crate::protocol::MemoryItem;
 use crate::search::{Resident, Vector, key_of};
+use crate::store::Tree;
 
 /// Every method may wait for the disk.
 pub struct Bank {
@@ -20,7 +21,7 @@ pub struct Bank {
 
 impl Bank {
     /// The indexes in `folder` can be deleted at any time.
-    pub fn new(tree: sled::Tree, folder: PathBuf) -> Self {
+    pub fn new(tree: Tree, folder: PathBuf) -> Self {
         Self { records: Records::new(tree), folder, indexes: Default::default() }
     }
 

@@ -1,6 +1,6 @@
 //! Reads the turns of a Claude Code transcript, which has one JSON entry a line.
 
-use std::io::BufRead;
+use std::io::{BufRead, Read};
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -11,6 +11,7 @@ use super::exchange::Exchange;
 
 /// Entries that look like the user's and are not: a skill's text, a sub-agent's task, a compaction.
 const NOT_THE_USER: [&str; 3] = ["isMeta", "isSidechain", "isCompactSummary"];
+const LONGEST_LINE_BYTES: u64 = 64 << 20;
 
 /// How far a transcript has been read.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -20,10 +21,17 @@ pub struct Bookmark {
     is_tainted: bool,
 }
 
-/// The turns in `rest`, which starts at `bookmark`. A line that is not JSON is passed over.
+/// The turns in `rest`, which starts at `bookmark`. A line that is not JSON, or too long, is passed over.
 pub fn read(mut rest: impl BufRead, session: &str, bookmark: &mut Bookmark) -> Result<Vec<Exchange>> {
     let (mut exchanges, mut line) = (Vec::<Exchange>::new(), Vec::new());
-    while rest.read_until(b'\n', &mut line)? > 0 {
+    while rest.by_ref().take(LONGEST_LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
+        if line.len() as u64 == LONGEST_LINE_BYTES && !line.ends_with(b"\n") {
+            bookmark.bytes += LONGEST_LINE_BYTES + rest.skip_until(b'\n')? as u64;
+            // It may have been a tool's result.
+            bookmark.is_tainted = true;
+            line.clear();
+            continue;
+        }
         let entry = serde_json::from_str::<Value>(&crate::text::decode(&line));
         // The last line may still be being written.
         if entry.is_ok() || line.ends_with(b"\n") {
@@ -61,4 +69,20 @@ fn blocks<'a>(content: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Val
 /// Content is a string or a list of blocks.
 fn texts(content: &Value) -> impl Iterator<Item = &str> {
     content.as_str().into_iter().chain(blocks(content, "text").filter_map(|block| block["text"].as_str()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_past_the_limit_is_passed_over() {
+        let prompt = "\n{\"type\": \"user\", \"message\": {\"content\": \"hello\"}}\n";
+        let transcript =
+            std::io::repeat(b' ').take(LONGEST_LINE_BYTES).chain(&prompt.as_bytes()[1..]).chain(prompt.as_bytes());
+        let mut bookmark = Bookmark::default();
+        let exchanges = read(std::io::BufReader::new(transcript), "session", &mut bookmark).unwrap();
+        assert_eq!(Vec::from_iter(exchanges.iter().map(|exchange| exchange.typed.as_str())), ["hello"]);
+        assert_eq!(bookmark.bytes, LONGEST_LINE_BYTES + 2 * prompt.len() as u64 - 1);
+    }
 }

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 
 use crate::protocol::{MemoryItem, MemoryKind};
 use crate::search::{Vector, key_of};
+use crate::store::Tree;
 
 /// The first byte of a key. An item's place is its shelf and number; the next three lead to places.
 const ITEM: u8 = b'i';
@@ -70,7 +71,7 @@ fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 }
 
 pub struct Records {
-    tree: sled::Tree,
+    tree: Tree,
     writing: Mutex<()>,
 }
 
@@ -118,7 +119,7 @@ impl Change {
 }
 
 impl Records {
-    pub fn new(tree: sled::Tree) -> Self {
+    pub fn new(tree: Tree) -> Self {
         Self { tree, writing: Mutex::default() }
     }
 
@@ -141,7 +142,7 @@ impl Records {
         for shelf in if is_first { Shelf::ALL.into() } else { change.erased.clone() } {
             change.note(&shelf.generation_note(), &uuid::Uuid::new_v4().to_string())?;
         }
-        self.tree.apply_batch(change.batch).and_then(|()| self.tree.flush()).context("Cannot write to the memory")?;
+        self.tree.commit(change.batch)?;
         Ok((outcome, change.erased))
     }
 
@@ -262,12 +263,13 @@ impl Records {
     /// Leaves out those whose items have gone meanwhile.
     pub(super) fn keep_vectors(&self, shelf: Shelf, model: u64, vectors: &[(u64, Vector)]) -> Result<()> {
         let _alone = self.writing.lock();
+        let mut batch = sled::Batch::default();
         for (number, vector) in vectors {
             let place = shelf.place(*number);
             if self.tree.contains_key(key(ITEM, &[&place]))? {
-                self.tree.insert(key(VECTOR, &[&place]), [&model.to_be_bytes(), vector.as_bytes()].concat())?;
+                batch.insert(key(VECTOR, &[&place]), [&model.to_be_bytes(), vector.as_bytes()].concat());
             }
         }
-        Ok(self.tree.flush().map(drop)?)
+        self.tree.commit(batch)
     }
 }

@@ -8,6 +8,9 @@ use super::locate::{ambiguous, fits, is_blank, not_found};
 use super::{Refusal, Splice, elision};
 use crate::protocol::LineKind;
 
+/// Hunks that fit in this many more places than the file has lines are not told apart.
+const MOST_SPARE_PLACES: usize = 1 << 20;
+
 /// The steps for one range of lines.
 pub(super) type Edit = (Range<usize>, Vec<Step>);
 
@@ -49,7 +52,12 @@ fn without_context((range, mut steps): Edit) -> Edit {
 }
 
 fn places(lines: &[Line], splices: &[Splice]) -> Result<Vec<Range<usize>>, Refusal> {
-    let mut all = splices.iter().map(|splice| candidates(lines, splice)).collect::<Result<Vec<_>, _>>()?;
+    let (mut all, mut room) = (Vec::new(), lines.len() + MOST_SPARE_PLACES);
+    for splice in splices {
+        let places = candidates(lines, splice)?;
+        room = room.checked_sub(places.len()).ok_or_else(|| ambiguous(places.iter().map(|place| place.start)))?;
+        all.push(places);
+    }
     // Line numbers settle a tie only in a patch where every one of them is right.
     let numbered = splices
         .iter()

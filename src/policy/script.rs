@@ -5,6 +5,8 @@ use tree_sitter::{Node, Parser};
 /// Beyond these a command is not taken apart, and no rule allows it.
 const LONGEST_BYTES: usize = 128 << 10;
 const DEEPEST_QUOTING: usize = 4;
+/// A nested command's text counts again at each level around it.
+const MOST_READ_BYTES: usize = 16 * LONGEST_BYTES;
 
 const PLAIN_KINDS: &[&str] = &[
     "program",
@@ -37,23 +39,31 @@ pub struct Script {
     pub commands: Vec<Vec<String>>,
     /// It runs those commands and does nothing else: no substitution, variable, redirection or control flow.
     pub plain: bool,
+    read_bytes: usize,
 }
 
 impl Script {
     pub fn parse(text: &str) -> Self {
-        Self::parse_within(text, DEEPEST_QUOTING)
+        Self::parse_within(text, DEEPEST_QUOTING, 0)
     }
 
-    fn parse_within(text: &str, depth: usize) -> Self {
+    /// If so, some of its commands went unseen.
+    pub fn nests_too_deeply(&self) -> bool {
+        self.read_bytes > MOST_READ_BYTES
+    }
+
+    fn parse_within(text: &str, depth: usize, read_bytes: usize) -> Self {
         let mut parser = Parser::new();
         let ready = text.len() <= LONGEST_BYTES && parser.set_language(&tree_sitter_bash::LANGUAGE.into()).is_ok();
-        let Some(tree) = ready.then(|| parser.parse(text, None)).flatten() else { return Self::default() };
+        let Some(tree) = ready.then(|| parser.parse(text, None)).flatten() else {
+            return Self { read_bytes, ..Self::default() };
+        };
         // The grammar and the shell disagree about these.
         let odd = ["\\\n", "\\ ", "\\\t"].iter().any(|escaped| text.contains(escaped))
             || text.contains(|c: char| c.is_control() && c != '\n' && c != '\t');
-        let mut script = Self { commands: Vec::new(), plain: !odd && !tree.root_node().has_error() };
+        let mut script = Self { commands: Vec::new(), plain: !odd && !tree.root_node().has_error(), read_bytes };
         let mut pending = vec![tree.root_node()];
-        while let Some(node) = pending.pop() {
+        while let Some(node) = pending.pop().filter(|_| !script.nests_too_deeply()) {
             let source = &text[node.byte_range()];
             if node.kind() == "file_redirect"
                 && HARMLESS_REDIRECTS.contains(&source.replace("> ", ">").replace("< ", "<").as_str())
@@ -64,19 +74,23 @@ impl Script {
             let reshapes = node.kind() == "word" && source.contains(['{', '\\', '\n']);
             script.plain &= PLAIN_KINDS.contains(&node.kind()) && !expands && !reshapes;
             if node.kind() == "command" {
+                script.read_bytes += source.len();
                 script.add(words(node, text), depth);
             }
             let children: Vec<_> = node.children(&mut node.walk()).collect();
             pending.extend(children.into_iter().rev());
         }
-        script.plain &= !script.commands.is_empty();
+        script.plain &= !script.commands.is_empty() && !script.nests_too_deeply();
         script
     }
 
     fn add(&mut self, words: Vec<String>, depth: usize) {
         if depth > 0 && starts(&words).any(|start| SHELLS.contains(&program(&words[start]))) {
-            let quoted = words.iter().skip(1).filter(|word| word.contains(' '));
-            self.commands.extend(quoted.flat_map(|word| Self::parse_within(word, depth - 1).commands));
+            for quoted in words.iter().skip(1).filter(|word| word.contains(' ')) {
+                let inner = Self::parse_within(quoted, depth - 1, self.read_bytes);
+                self.commands.extend(inner.commands);
+                self.read_bytes = inner.read_bytes;
+            }
         }
         self.commands.push(words);
     }

@@ -68,7 +68,7 @@ fn follow(pointer: &Path, label: &str) -> Option<PathBuf> {
 
 /// Empty unless it is an ordinary file of a sane size: reading a pipe would never end.
 fn text(path: &Path) -> String {
-    let is_sane = path.metadata().is_ok_and(|found| found.is_file() && found.len() <= super::MAX_FILE_BYTES);
+    let is_sane = path.metadata().is_ok_and(|found| found.is_file() && found.len() <= crate::files::MAX_FILE_BYTES);
     is_sane.then(|| crate::text::read(path).ok()).flatten().unwrap_or_default()
 }
 

@@ -14,9 +14,9 @@ use super::Folder;
 use super::git::Repository;
 use super::secrets::{IN_HOME, is_secret_folder, is_secret_name};
 use crate::config::Settings;
+use crate::files::MAX_FILE_BYTES;
 
 /// The largest file that is read whole, and so the largest that can be changed.
-pub const MAX_FILE_BYTES: u64 = 16 << 20;
 const MAX_LINKS: usize = 40;
 
 /// The sandbox does not allow it, whoever approves.

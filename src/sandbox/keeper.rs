@@ -11,7 +11,8 @@ use anyhow::{Context, Result};
 use cap_std::fs::{Dir, Permissions, PermissionsExt};
 
 use super::supervisor::Plan;
-use super::{Backend, MAX_FILE_BYTES, git};
+use super::{Backend, git};
+use crate::files::MAX_FILE_BYTES;
 
 #[derive(Debug, Clone, PartialEq)]
 enum Kept {

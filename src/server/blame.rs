@@ -11,7 +11,7 @@ use super::Server;
 use crate::protocol::{AuditKind, AuditLine, Blame, Event};
 
 pub fn blame(server: &Server, path: &Path) -> Result<Vec<Blame>> {
-    let now = std::fs::read(path).with_context(|| format!("Cannot read {}", path.display()))?;
+    let now = crate::files::read_whole(path).with_context(|| format!("Cannot read {}", path.display()))?;
     let now = lines(&now);
     let (mut origins, mut outcomes) = (vec![None; now.len()], Vec::new());
     let path = json!(path);

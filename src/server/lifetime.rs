@@ -13,7 +13,7 @@ use super::Server;
 
 const IDLE_LIMIT: Duration = Duration::from_secs(600);
 const IDLE_CHECK: Duration = Duration::from_secs(20);
-/// How long cancelled turns get to record their end.
+/// How long cancelled turns get to record their end, and requests to be answered.
 const GRACE: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
@@ -24,6 +24,7 @@ pub struct Lifetime {
     /// Tells the writers to send what they have, and end.
     pub leaving: CancellationToken,
     pub writers: TaskTracker,
+    pub answering: TaskTracker,
 }
 
 impl Lifetime {
@@ -34,8 +35,10 @@ impl Lifetime {
         self.stopping.cancel();
     }
 
-    /// Lets the last events reach the clients that are still reading.
+    /// Lets the last answers and events reach the clients that are still reading.
     pub async fn take_leave(&self) {
+        self.answering.close();
+        tokio::time::timeout(GRACE, self.answering.wait()).await.ok();
         self.leaving.cancel();
         self.writers.close();
         tokio::time::timeout(GRACE, self.writers.wait()).await.ok();
@@ -75,7 +78,7 @@ pub async fn live(server: &Server, mut signals: Signals, socket: &Path) {
         () = lifetime.stopping.cancelled() => {}
         () = idle(server, socket) => lifetime.stop(false),
         // The next client starts a server that opens the store afresh.
-        () = server.store().journal.failed.cancelled() => lifetime.stop(true),
+        () = server.store().failed.cancelled() => lifetime.stop(true),
         _ = signals.retire.recv() => lifetime.stop(false),
         _ = signals.terminate.recv() => lifetime.stop(true),
     }

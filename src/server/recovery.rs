@@ -10,7 +10,6 @@ use crate::protocol::{
     Action, Attendance, Context, Ending, Entry, Event, FileChange, Flags, Outcome, Proposal, Status,
 };
 use crate::sandbox::Jail;
-use crate::store;
 use crate::tools::changes;
 
 pub fn recover(server: &Server) -> Result<()> {
@@ -85,7 +84,7 @@ fn unfinished(entries: &[Entry]) -> Vec<(Proposal, bool)> {
 
 /// A change that was written whole is kept in the outcome, so that it can be undone.
 fn interrupted(proposal: &Proposal) -> Outcome {
-    let is_made = |file: &FileChange| std::fs::read(&file.path).ok().map(|bytes| store::hash(&bytes)) == file.after;
+    let is_made = |file: &FileChange| crate::files::sha256(&file.path).ok() == file.after;
     match &proposal.action {
         Action::Change { files } if files.iter().all(is_made) => {
             Outcome { changes: files.clone(), ..Outcome::done("The change was made just before the server stopped.") }

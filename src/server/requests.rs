@@ -45,7 +45,7 @@ pub fn handle(server: &Arc<Server>, peer: &Peer, held: &mut Held, call: Call) {
     match call.request {
         Request::Thread(request) => peer.answer(call.id, about_threads(&asked, held, request)),
         Request::Turn(request) => peer.answer(call.id, turn::handle(&asked, request).and_then(answer)),
-        request => drop(tokio::spawn(async move {
+        request => drop(server.lifetime.answering.spawn(async move {
             asked.peer.answer(asked.id, surviving_panic(about_the_rest(&asked, request)).await);
         })),
     }

@@ -1,8 +1,8 @@
 //! Threads and their numbered events.
 
-use anyhow::{Context, Result, anyhow, bail};
-use tokio_util::sync::CancellationToken;
+use anyhow::{Context, Result, bail};
 
+use super::Tree;
 use crate::protocol::{Entry, Event, ThreadId, ThreadInfo};
 
 /// One tree holds all three kinds of record, so that one atomic batch can change them together.
@@ -12,9 +12,7 @@ const OPEN_TURN: u8 = b'o';
 
 #[derive(Clone)]
 pub struct Journal {
-    tree: sled::Tree,
-    /// Cancelled when a write has failed. sled takes no more after that, until it is opened again.
-    pub failed: CancellationToken,
+    pub(super) tree: Tree,
 }
 
 fn key(kind: u8, thread: &str) -> Vec<u8> {
@@ -22,10 +20,6 @@ fn key(kind: u8, thread: &str) -> Vec<u8> {
 }
 
 impl Journal {
-    pub(super) fn open(db: &sled::Db) -> Result<Self> {
-        Ok(Self { tree: db.open_tree("journal")?, failed: CancellationToken::new() })
-    }
-
     /// Stores the thread's details along with its new entries, all or nothing.
     pub fn append(&self, info: &ThreadInfo, entries: &[Entry]) -> Result<()> {
         let mut batch = sled::Batch::default();
@@ -38,7 +32,7 @@ impl Journal {
                 _ => {}
             }
         }
-        self.checked(|| Ok(self.tree.apply_batch(batch)?))
+        self.tree.write(|tree| tree.apply_batch(batch))
     }
 
     pub fn entries(&self, thread: &str) -> Result<Vec<Entry>> {
@@ -93,12 +87,6 @@ impl Journal {
         for entry in self.tree.scan_prefix(key(ENTRY, thread)).keys() {
             batch.remove(entry?);
         }
-        self.checked(|| Ok(self.tree.apply_batch(batch)?))
-    }
-
-    /// Writes unless a write has failed, as sled may then block for good.
-    pub(super) fn checked(&self, write: impl FnOnce() -> Result<()>) -> Result<()> {
-        let written = if self.failed.is_cancelled() { Err(anyhow!("an earlier write failed")) } else { write() };
-        written.inspect_err(|_| self.failed.cancel()).context("Cannot write to the store. Is its disk full?")
+        self.tree.write(|tree| tree.apply_batch(batch))
     }
 }

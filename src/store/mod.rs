@@ -5,6 +5,7 @@ mod blobs;
 mod folder;
 mod intent;
 mod journal;
+mod tree;
 pub mod upkeep;
 
 use std::fs::File;
@@ -13,17 +14,19 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
 
-pub use self::{blobs::*, folder::FORMAT, journal::Journal};
+pub use self::{blobs::*, folder::FORMAT, journal::Journal, tree::Tree};
 
 const CACHE_BYTES: u64 = 8 << 20;
-const FLUSH_PATIENCE: Duration = Duration::from_secs(60);
 /// File times come from a coarser clock than `SystemTime::now`.
 const CLOCK_SLACK: Duration = Duration::from_millis(20);
 
 pub struct Store {
     pub journal: Journal,
     pub blobs: Blobs,
+    /// Cancelled when a write has failed. sled takes no more after that, until it is opened again.
+    pub failed: CancellationToken,
     db: sled::Db,
     folder: PathBuf,
     last_sync: Mutex<SystemTime>,
@@ -37,8 +40,10 @@ impl Store {
         let db = config.open().with_context(|| {
             format!("Cannot open the store at {}. If it is damaged, try `assent db salvage`", folder.display())
         })?;
+        let failed = CancellationToken::new();
         Ok(Self {
-            journal: Journal::open(&db)?,
+            journal: Journal { tree: Tree::open(&db, "journal", &failed)? },
+            failed,
             blobs: Blobs::at(folder.join("blobs")),
             db,
             folder: folder.into(),
@@ -48,22 +53,13 @@ impl Store {
     }
 
     /// A key space of its own, for a module that keeps its own records.
-    pub fn tree(&self, name: &str) -> Result<sled::Tree> {
-        Ok(self.db.open_tree(name)?)
+    pub fn tree(&self, name: &str) -> Result<Tree> {
+        Tree::open(&self.db, name, &self.failed)
     }
 
     /// After this, what was written survives the death of the process.
     pub fn flush(&self) -> Result<()> {
-        // After it has failed to write a large value, to whichever tree, sled's flush never returns.
-        let (db, (done, flushed)) = (self.db.clone(), std::sync::mpsc::channel());
-        self.journal.checked(|| {
-            std::thread::Builder::new().spawn(move || {
-                let written = db.flush();
-                drop(db);
-                done.send(written)
-            })?;
-            Ok(flushed.recv_timeout(FLUSH_PATIENCE)?.map(drop)?)
-        })
+        self.journal.tree.flush()
     }
 
     /// After this it survives a loss of power too. sled's own flush does not call `fsync`.

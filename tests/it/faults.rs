@@ -145,6 +145,20 @@ fn a_disk_that_fills_up_ends_the_turn_and_loses_no_earlier_one() {
 }
 
 #[test]
+fn an_import_that_fills_the_disk_stores_nothing_and_the_next_command_works() {
+    let scene = Scene::new([]);
+    scene.ok(&["memory", "add", "I prefer tabs"]);
+    scene.ok(&["server", "stop", "--force"]);
+    let line =
+        |number| format!("{}\n", json!({"kind": "fact", "text": format!("fact {number} {}", "is long ".repeat(100))}));
+    scene.write("facts.jsonl", String::from_iter((0..4000).map(line)));
+
+    scene.limited(FULL_DISK, &["memory", "import", "facts.jsonl"]).expect(1).says("Is its disk full?");
+    eventually("the server leaves", || scene.json(&["server", "status"])["running"] == false);
+    assert_eq!(scene.json(&["memory", "list"]).as_array().unwrap().len(), 1);
+}
+
+#[test]
 fn a_damaged_store_is_explained_and_salvaged() {
     let scene = Scene::new([]);
     scene.ok(&["run", "keep me"]);

@@ -12,6 +12,7 @@ mod fixtures;
 mod guard;
 mod identities;
 mod knowledge;
+mod limits;
 mod memory;
 mod models;
 mod run;

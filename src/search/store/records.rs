@@ -6,9 +6,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
 
 use super::FileState;
 use crate::search::{Vector, VectorIndex, key_of};
+use crate::store::Tree;
 
 const CACHE_BYTES: u64 = 1 << 20;
 /// No path is empty.
@@ -58,20 +60,22 @@ impl Catalogue {
 /// A database of its own, since opening one takes time and memory by its size, and the server's must open at once.
 pub struct Records {
     db: sled::Db,
+    failed: CancellationToken,
 }
 
 impl Records {
     pub fn open(folder: &Path) -> Result<Self> {
         let open = || sled::Config::new().path(folder).cache_capacity(CACHE_BYTES).flush_every_ms(None).open();
+        let failed = CancellationToken::new();
         // sled's own threads hold on to a closed database's lock for a moment.
         for _ in 0..100 {
             match open() {
                 Err(sled::Error::Io(error)) if error.to_string().contains("acquire lock") => {}
-                opened => return Ok(Self { db: opened? }),
+                opened => return Ok(Self { db: opened?, failed }),
             }
             std::thread::sleep(Duration::from_millis(20));
         }
-        Ok(Self { db: open()? })
+        Ok(Self { db: open()?, failed })
     }
 
     /// With the stamp of the word index that matches it.
@@ -129,7 +133,6 @@ impl Records {
     }
 
     fn write(&self, tree: &str, batch: sled::Batch) -> Result<()> {
-        self.db.open_tree(tree)?.apply_batch(batch)?;
-        Ok(self.db.flush().map(drop)?)
+        Tree::open(&self.db, tree, &self.failed)?.commit(batch)
     }
 }

@@ -59,15 +59,20 @@ impl Listings {
         let listing = Listing { gateway, direct: direct.collect() };
         match tree {
             _ if !thread.is_running() => {}
-            Some(tree) => drop(tree.insert(key, serde_json::to_vec(&listing)?)?),
+            Some(tree) => {
+                let listing = serde_json::to_vec(&listing)?;
+                tree.write(|tree| tree.insert(key, listing))?;
+            }
             None => drop(self.passing.lock().insert(key, listing.clone())),
         }
         Ok(listing)
     }
 
     pub fn forget(&self, server: &Server, thread: &str) -> Result<()> {
-        let tree = server.store().tree(TREE)?;
-        Ok(tree.scan_prefix(format!("{thread}/")).keys().try_for_each(|key| tree.remove(key?).map(drop))?)
+        server
+            .store()
+            .tree(TREE)?
+            .write(|tree| tree.scan_prefix(format!("{thread}/")).keys().try_for_each(|key| tree.remove(key?).map(drop)))
     }
 }
 

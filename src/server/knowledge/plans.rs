@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::scope::Address;
 use crate::search::corpus::Selection;
 use crate::server::Server;
+use crate::store::Tree;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Plan {
@@ -19,7 +20,7 @@ pub struct Plan {
     pub readers: Vec<(PathBuf, PathBuf)>,
 }
 
-pub struct Plans(sled::Tree);
+pub struct Plans(Tree);
 
 impl Plans {
     pub fn of(server: &Server) -> Result<Self> {
@@ -43,17 +44,19 @@ impl Plans {
     pub fn change(&self, address: &Address, change: impl Fn(&mut Plan)) -> Result<Plan> {
         let fresh =
             || Plan { root: address.root.clone(), since: Timestamp::now(), selections: vec![], readers: vec![] };
-        let changed = self.0.update_and_fetch(address.key(), |former| {
-            let mut plan = former.and_then(|former| serde_json::from_slice(former).ok()).unwrap_or_else(fresh);
-            change(&mut plan);
-            serde_json::to_vec(&plan).ok()
+        let changed = self.0.write(|tree| {
+            tree.update_and_fetch(address.key(), |former| {
+                let mut plan = former.and_then(|former| serde_json::from_slice(former).ok()).unwrap_or_else(fresh);
+                change(&mut plan);
+                serde_json::to_vec(&plan).ok()
+            })
         })?;
         self.0.flush()?;
         Ok(serde_json::from_slice(&changed.unwrap_or_default())?)
     }
 
     pub fn remove(&self, address: &Address) -> Result<()> {
-        self.0.remove(address.key())?;
-        Ok(self.0.flush().map(drop)?)
+        self.0.write(|tree| tree.remove(address.key()))?;
+        self.0.flush()
     }
 }

@@ -9,7 +9,7 @@ use memchr::memmem;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::protocol::{AuditLine, ChainState};
+use crate::protocol::{AuditLine, ChainState, MAX_LINE_BYTES};
 
 const INDEX: &[u8] = br#"{"index":"#;
 const PREV_HASH: &[u8] = br#","prev_hash":""#;
@@ -84,15 +84,20 @@ impl Head {
 
 /// Gives each line of the file's first `bytes` to `check`, and names the first that it faults.
 fn first_fault(path: &Path, bytes: u64, mut check: impl FnMut(&[u8]) -> Result<(), String>) -> Result<Option<String>> {
-    let file = File::open(path).with_context(|| format!("Cannot read {}", path.display()))?;
-    for (index, line) in BufReader::with_capacity(1 << 18, file.take(bytes)).split(b'\n').enumerate() {
-        let line = line.with_context(|| format!("Cannot read {}", path.display()))?;
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-        if !line.is_empty()
-            && let Err(why) = check(line)
-        {
-            return Ok(Some(format!("{} line {}: {why}", path.display(), index + 1)));
+    let named = || format!("Cannot read {}", path.display());
+    let mut reader = BufReader::with_capacity(1 << 18, File::open(path).with_context(named)?.take(bytes));
+    let (mut line, mut number) = (Vec::new(), 0);
+    while reader.by_ref().take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut line).with_context(named)? > 0 {
+        number += 1;
+        let checked = match line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii() {
+            _ if line.len() == MAX_LINE_BYTES => Err(format!("it is over {} MiB", MAX_LINE_BYTES >> 20)),
+            [] => Ok(()),
+            line => check(line),
+        };
+        if let Err(why) = checked {
+            return Ok(Some(format!("{} line {number}: {why}", path.display())));
         }
+        line.clear();
     }
     Ok(None)
 }

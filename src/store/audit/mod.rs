@@ -24,7 +24,7 @@ pub(super) const TREE: &str = "audit";
 const ANCHOR_KEY: &str = "anchor";
 
 pub struct AuditLog {
-    anchors: sled::Tree,
+    anchors: super::Tree,
     usual_folder: PathBuf,
     folder: PathBuf,
     rotate_at: u64,
@@ -119,8 +119,8 @@ impl AuditLog {
         }
         anchor.file_bytes = start + bytes.len() as u64;
         writer.anchor = anchor;
-        self.anchors.insert(ANCHOR_KEY, serde_json::to_vec(&writer.anchor)?)?;
-        Ok(())
+        let anchor = serde_json::to_vec(&writer.anchor)?;
+        self.anchors.write(|tree| tree.insert(ANCHOR_KEY, anchor).map(drop))
     }
 
     /// Makes the lines so far survive a loss of power. Call it before their anchor is flushed.

@@ -9,11 +9,15 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::not_found;
+use crate::files::MAX_FILE_BYTES;
 use crate::patch::{self, Operation};
 use crate::policy::Approved;
 use crate::protocol::{Action, FileChange, Outcome, ToolSpec};
-use crate::sandbox::{Access, MAX_FILE_BYTES};
+use crate::sandbox::Access;
 use crate::tools::{Env, Prepared, Tool, changes, parse, spec};
+
+/// Each hunk of a patch is looked for in all of its file.
+const MOST_SEARCHED_BYTES: usize = 1 << 30;
 
 #[derive(Clone, Copy)]
 pub(super) enum Change {
@@ -149,6 +153,7 @@ impl Draft<'_> {
     }
 
     fn patch(&mut self, text: &str, usual_path: &str) -> Result<()> {
+        let mut searched = 0;
         for part in patch::parse(text)? {
             let name = part.path.as_deref().unwrap_or(usual_path);
             ensure!(!name.is_empty(), "The patch names no file. Start it with `--- a/PATH` and `+++ b/PATH`.");
@@ -156,7 +161,14 @@ impl Draft<'_> {
                 Operation::Create(content) => self.create(name, content)?,
                 Operation::Delete => drop(self.delete(name)?),
                 Operation::Update(hunks) if hunks.is_empty() => {}
-                Operation::Update(hunks) => self.edit(name, |bytes| patch::apply(bytes, hunks))?,
+                Operation::Update(hunks) => {
+                    searched += hunks.len() * self.existing(name)?.after.as_ref().map_or(0, Vec::len);
+                    ensure!(
+                        searched <= MOST_SEARCHED_BYTES,
+                        "The patch has too many hunks for files so large. Split it up."
+                    );
+                    self.edit(name, |bytes| patch::apply(bytes, hunks))?
+                }
             }
             if let Some(target) = part.move_to.filter(|target| target != name) {
                 let (moved, file) = (self.delete(name)?, self.file(&target)?);

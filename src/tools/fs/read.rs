@@ -10,9 +10,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{PAGE_BYTES, approved_path, list, not_found, prepare_read};
+use crate::files::MAX_FILE_BYTES;
 use crate::policy::Approved;
 use crate::protocol::{Outcome, ToolSpec};
-use crate::sandbox::MAX_FILE_BYTES;
 use crate::tools::{Env, Prepared, Tool, parse, spec};
 use crate::{patch, text};
 

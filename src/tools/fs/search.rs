@@ -16,9 +16,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{PAGE_BYTES, approved_path, not_found, prepare_read};
+use crate::files::MAX_FILE_BYTES;
 use crate::policy::Approved;
 use crate::protocol::{Outcome, Status, ToolSpec};
-use crate::sandbox::{Folder, MAX_FILE_BYTES};
+use crate::sandbox::Folder;
 use crate::tools::{Env, Prepared, Tool, parse, spec};
 
 const USUAL_MATCHES: usize = 50;
@@ -63,7 +64,8 @@ fn search(path: &Path, arguments: &Arguments, env: &Env) -> Result<Outcome> {
         return Err(not_found(path, env));
     }
     let glob = arguments.glob.as_deref().filter(|glob| !glob.is_empty());
-    let glob = glob.map(|glob| Glob::new(&format!("**/{glob}"))).transpose().context("The glob is not valid")?;
+    let glob = glob.map(|glob| Glob::new(&format!("**/{glob}"))).transpose();
+    let glob = glob.map_err(|error| anyhow::anyhow!("The glob is not valid: {}", error.kind()))?;
     let limit = arguments.limit.unwrap_or(USUAL_MATCHES).clamp(1, MOST_MATCHES);
     let (mut lines, total) =
         scan(path, &matcher(&arguments.pattern)?, glob.map(|glob| glob.compile_matcher()), limit, env);

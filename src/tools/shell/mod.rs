@@ -73,6 +73,10 @@ impl Tool for Shell {
             command.len() <= LONGEST_COMMAND_BYTES,
             "The command is over 120 KiB. Write it to a file and run that."
         );
+        ensure!(
+            !Script::parse(&command).nests_too_deeply(),
+            "The command nests too deeply to be checked. Split it up."
+        );
         let grant = Grant { network: network && !env.settings.flags.allow_network, unsandboxed, ..Grant::default() };
         // A refusal comes before anyone is asked. The usual case has none, and is spared a scan.
         let is_usual = env.settings.sandbox() == SandboxLevel::Strict
