@@ -11,8 +11,6 @@ use crate::tui::look::Role;
 use crate::tui::widgets::{Document, Item, Picked, Picker};
 use crate::tui::{App, Ui};
 
-const MOST_LISTED: usize = 2000;
-
 pub async fn threads(ui: Ui, query: String) -> Result<()> {
     let picker = Picker::new("Threads", items(&ui).await?).enter("open").key("ctrl+x", "delete").query(&query);
     let popup = ui.open(picker.empty("Each conversation will be listed here."));
@@ -45,7 +43,7 @@ async fn delete(ui: &Ui, thread: ThreadInfo) -> Result<()> {
 
 /// This workspace's come first.
 async fn items(ui: &Ui) -> Result<Vec<Item<ThreadInfo>>> {
-    let mut threads: Vec<ThreadInfo> = ui.ask(Request::Thread(ThreadRequest::List { limit: MOST_LISTED })).await?;
+    let mut threads: Vec<ThreadInfo> = ui.ask(Request::Thread(ThreadRequest::List { limit: usize::MAX })).await?;
     let (here, current) = (ui.facts().workspace(), ui.facts().thread.clone());
     threads.sort_by_key(|thread| thread.workspace != here);
     Ok(threads.into_iter().map(|thread| item(thread, &here, current.as_deref())).collect())
