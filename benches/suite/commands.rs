@@ -1,17 +1,12 @@
 //! The commands, from the start of the process to its exit, on a new store and on a very large one.
 
 use anyhow::Result;
-use assent::config::Paths;
-use assent::protocol::*;
-use assent::store::Store;
-use assent::store::audit::AuditLog;
-use jiff::Timestamp;
+
 use serde_json::json;
 
 use crate::harness::{Scene, call};
+use crate::large::{self, LONG_THREAD};
 use crate::{median, ms, row, timed};
-
-const LONG_THREAD: &str = "ffffffff-long";
 
 pub fn run() -> Result<()> {
     let scene = Scene::new([]);
@@ -19,7 +14,7 @@ pub fn run() -> Result<()> {
     time_cold_run(&scene, "new store");
 
     let scene = Scene::new([]);
-    fill(&scene)?;
+    large::store(&scene)?;
     let large = "5,000 threads, a million audit lines";
     time_each(&scene, large, &["threads list", "audit show", "audit show --tool absent", "audit verify", "db info"]);
     time_cold_run(&scene, large);
@@ -31,7 +26,30 @@ pub fn run() -> Result<()> {
     scene.model.then([call("fs_read_file", json!({"path": "large.log"}))]);
     scene.ok(&["db", "init"]);
     row("`run` that reads a 50 MB file", ms(timed(|| scene.ok(&["run", "read it"]))));
+    memory();
     Ok(())
+}
+
+/// With no embedding model, so by words alone.
+fn memory() {
+    let scene = Scene::new([]);
+    let each = ["memory list", "memory search preferences", "memory export", "run hi"];
+    scene.ok(&["memory", "add", "I keep bees"]);
+    time_each(&scene, "one fact", &each);
+    large::facts(&scene);
+    row("`memory import` of 100,000 facts", ms(timed(|| scene.ok(&["memory", "import", "facts.jsonl"]))));
+    time_each(&scene, "100,000 facts", &each);
+    time_cold_run(&scene, "100,000 facts");
+    let mut number = 0;
+    let mut once = |arguments: &dyn Fn(u64) -> Vec<String>| {
+        number += 1;
+        timed(|| scene.ok(&Vec::from_iter(arguments(number).iter().map(String::as_str))))
+    };
+    let add = |number| vec!["memory".into(), "add".into(), large::sentence(number << 20, 12)];
+    row("`memory add`, 100,000 facts", ms(median(5, || once(&add))));
+    let forget = |number| ["memory", "forget", "--force", &format!("fact-{number}")].map(String::from).into();
+    row("`memory forget`, 100,000 facts", ms(median(5, || once(&forget))));
+    row("The next `memory search`", ms(timed(|| scene.ok(&["memory", "search", "bees"]))));
 }
 
 fn time_each(scene: &Scene, store: &str, commands: &[&str]) {
@@ -49,47 +67,4 @@ fn time_cold_run(scene: &Scene, store: &str) {
         timed(|| scene.ok(&["run", "hi"]))
     };
     row(&format!("`run` against an instant model, server start included, {store}"), ms(median(9, sample)));
-}
-
-fn fill(scene: &Scene) -> Result<()> {
-    let paths = Paths::under(&scene.home);
-    let store = Store::open(&paths.store())?;
-    for n in 0..5000 {
-        add_thread(&store, scene, &format!("{n:08x}-short"), 5)?;
-    }
-    add_thread(&store, scene, LONG_THREAD, 5000)?;
-    let audit = AuditLog::open(&store, paths.data.join("audit"), None)?;
-    let line = AuditLine {
-        tool_name: "fs_read_file".into(),
-        parameters: json!({"path": "src/cart.rs"}),
-        ..Default::default()
-    };
-    for _ in 0..1000 {
-        audit.append(&mut vec![line.clone(); 1000])?;
-    }
-    store.sync()
-}
-
-fn add_thread(store: &Store, scene: &Scene, id: &str, turns: u32) -> Result<()> {
-    let time = Timestamp::now();
-    let events = (1..=turns).flat_map(|turn| {
-        let prompt = format!("What does step {turn} do?");
-        let reply = Reply { text: format!("Step {turn} reads each line. ").repeat(12), ..Reply::default() };
-        let opening = Event::TurnStarted { prompt, attendance: Attendance::Screen };
-        [opening, Event::Replied(reply), Event::TurnEnded { ending: Ending::Done }].map(|event| (turn, event))
-    });
-    let entries: Vec<_> = events.zip(1..).map(|((turn, event), seq)| Entry { seq, turn, time, event }).collect();
-    let (title, workspace, state) = ("What does step 1 do?".into(), scene.project.clone(), ThreadState::Idle);
-    let info = ThreadInfo {
-        id: id.into(),
-        title,
-        workspace,
-        created: time,
-        updated: time,
-        turns,
-        calls: 0,
-        state,
-        choice: Default::default(),
-    };
-    store.journal.append(&info, &entries)
 }

@@ -9,7 +9,9 @@ mod agent;
 mod commands;
 mod ecosystem;
 mod guard;
+mod large;
 mod memory;
+mod panes;
 pub mod screen;
 mod search;
 
@@ -25,6 +27,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("ecosystem", ecosystem::run),
     ("memory", memory::run),
     ("screen", screen::run),
+    ("panes", panes::run),
     ("patches", guard::edits::run),
     ("fs-search", guard::search),
     ("tools", guard::tools),

@@ -8,26 +8,13 @@ use assent::protocol::{MemoryItem, MemoryKind};
 use assent::search::{Vector, key_of};
 use assent::store::Store;
 
+use crate::large::{draw, sentence};
 use crate::{ms, row};
 
 const ITEMS: u64 = 100_000;
 const QUERIES: u64 = 200;
 const DIMENSIONS: u64 = 384;
 const EMBEDDER: &str = "synthetic";
-
-fn draw(seed: u64, step: u64) -> u64 {
-    let mixed = (seed << 20 ^ step).wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 16
-}
-
-/// Words from a vocabulary of 20,000, as unevenly used as real ones are.
-fn sentence(seed: u64, words: u64) -> String {
-    let word = |step| {
-        let rank = 20_000_f64.powf((draw(seed, step) % 10_000) as f64 / 10_000.0) as u64;
-        (0..6).map(|letter| char::from(b'a' + (draw(rank, letter) % 26) as u8)).collect::<String>()
-    };
-    (0..words).map(word).collect::<Vec<_>>().join(" ")
-}
 
 /// Embedding this many texts would take a quarter of an hour, and a scan costs the same whatever the vectors hold.
 fn vector(text: &str) -> Vector {

@@ -7,20 +7,21 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use assent::config::Paths;
-use assent::protocol::{Attendance, Ending, Entry, Event, Reply, ThreadInfo, ThreadState};
+
 use assent::store::Store;
 use serde_json::json;
 
 use self::terminal::Terminal;
 use crate::harness::{Scene, Scripted, ScriptedModel, call};
+use crate::large::{self, LONG_THREAD};
 use crate::{median, ms, row, timed};
 
-const SIZE: (u16, u16) = (160, 48);
+pub const SIZE: (u16, u16) = (160, 48);
 const PAGE_UP: &str = "\x1b[5~";
 const PAGE_DOWN: &str = "\x1b[6~";
 /// As fast as a held key repeats.
 const KEY_REPEAT: Duration = Duration::from_millis(15);
-const SETTLE: Duration = Duration::from_millis(500);
+pub const SETTLE: Duration = Duration::from_millis(500);
 
 pub fn run() -> Result<()> {
     first_frame();
@@ -56,7 +57,7 @@ fn first_frame() {
 }
 
 /// Each key is pressed `times` in turn, with a pause after its frame.
-fn key_to_frame(what: &str, terminal: &Terminal, keys: &[(&str, usize)]) {
+pub fn key_to_frame(what: &str, terminal: &Terminal, keys: &[(&str, usize)]) {
     std::thread::sleep(SETTLE);
     let press = |key| {
         let took = timed(|| assert!(terminal.provoke(key, Duration::from_secs(5)), "{key:?} changed nothing"));
@@ -73,28 +74,9 @@ fn key_to_frame(what: &str, terminal: &Terminal, keys: &[(&str, usize)]) {
 }
 
 fn long_thread() -> Result<()> {
-    const TURNS: u32 = 5000;
-    let (scene, time) = (Scene::new([]), jiff::Timestamp::now());
-    let events = (1..=TURNS).flat_map(|turn| {
-        let prompt = Event::TurnStarted { prompt: format!("Explain part {turn}"), attendance: Attendance::Screen };
-        let reply = Event::Replied(Reply { text: section(turn as usize), ..Reply::default() });
-        [prompt, reply, Event::TurnEnded { ending: Ending::Done }].map(|event| (turn, event))
-    });
-    let entries: Vec<_> = (1..).zip(events).map(|(seq, (turn, event))| Entry { seq, turn, time, event }).collect();
-    let (id, title, workspace) = ("long".into(), "Long".into(), scene.project.clone());
-    let info = ThreadInfo {
-        id,
-        title,
-        workspace,
-        created: time,
-        updated: time,
-        turns: TURNS,
-        calls: 0,
-        state: ThreadState::Idle,
-        choice: Default::default(),
-    };
+    let scene = Scene::new([]);
     let store = Store::open(&Paths::under(&scene.home).store())?;
-    store.journal.append(&info, &entries)?;
+    large::thread(&store, &scene, LONG_THREAD, 5000, |turn| section(turn as usize))?;
     store.flush()?;
     drop(store);
 

@@ -55,7 +55,7 @@ pub fn tools() -> Result<()> {
         |count| (0..count).map(|n| format!("line {n} of a large file, with some text after it\n")).collect::<String>();
     scene.write("large.txt", lines(1_000_000));
     scene.write("edited.txt", lines(200_000));
-    (0..100_000).for_each(|n| scene.write(format!("t/{}/{}/{n}.py", n / 2500, n / 50), format!("def f_{n}(): pass\n")));
+    crate::large::files(&scene);
     let mut line = 100_000..;
     let mut edit = || json!({"path": "edited.txt", "old": format!("line {} of", line.next().unwrap_or(0)), "new": "x"});
     let time = |tool, arguments: &mut dyn FnMut() -> Value| ms(median(5, || call_time(&scene, &[], tool, arguments())));
@@ -86,6 +86,13 @@ pub fn sandbox() -> Result<()> {
             row(&format!("Added to a command, {files} files, {backend}"), ms(median(RUNS, run)));
         }
     }
+    let scene = Scene::new([]);
+    (0..20_000).for_each(|number| scene.write(format!("{}/{number}.txt", number / 100), format!("old {number}\n")));
+    let time = call_time(&scene, &[], "shell_run", json!({"command": "sed -i s/old/new/ */*.txt"}));
+    row("A first command that changes 20,000 files", ms(time));
+    row("`diff` of that", ms(timed(|| scene.ok(&["diff"]))));
+    row("`undo` of that", ms(timed(|| scene.ok(&["undo", "-y"]))));
+
     let scene = Scene::new([]);
     let time = call_time(&scene, &[], "shell_run", json!({"command": "yes | head -c 1000000000"}));
     let status = std::fs::read_to_string(format!("/proc/{}/status", scene.json(&["server", "status"])["pid"]))?;
