@@ -13,7 +13,8 @@ pub fn run() -> Result<()> {
     let picker = time(&scene, "The thread picker, 5,000 threads", "\x14", "About 00001387");
     key_to_frame("in it", &picker, &[("1", 3), ("\x7f", 3)].repeat(10));
     time(&scene, "Finding the first of 10,000 messages", "\x06Step 1 reads", "Step 1 reads each");
-    time(&scene, "The Audit pane, with a million lines checked", "\x1b5", "chain intact");
+    let audit = time(&scene, "The Audit pane, a million lines", "\x1b5", "check the chain");
+    key_to_frame("in it", audit.wait_for("chain intact"), &[("k", 100), ("j", 100)]);
 
     let scene = Scene::new([]);
     scene.ok(&["run", "hi"]);
@@ -27,8 +28,9 @@ pub fn run() -> Result<()> {
     scene.ok(&["run", "hi"]);
     large::facts(&scene);
     scene.ok(&["memory", "import", "facts.jsonl"]);
-    let (text, question) = (large::sentence(7, 12), large::sentence(7, 3));
-    time(&scene, "A search in the Memory pane, 100,000 facts", &format!("\x1b4/{question}\r"), &text[..27]);
+    let text = large::sentence(7, 12);
+    let keys = format!("\x1b4/{}\r", &text[21..]);
+    time(&scene, "A search in the Memory pane, 100,000 facts", &keys, &text[..20]);
     Ok(())
 }
 

@@ -90,7 +90,7 @@ pub fn sandbox() -> Result<()> {
     (0..20_000).for_each(|number| scene.write(format!("{}/{number}.txt", number / 100), format!("old {number}\n")));
     let time = call_time(&scene, &[], "shell_run", json!({"command": "sed -i s/old/new/ */*.txt"}));
     row("A first command that changes 20,000 files", ms(time));
-    row("`diff` of that", ms(timed(|| scene.ok(&["diff"]))));
+
     row("`undo` of that", ms(timed(|| scene.ok(&["undo", "-y"]))));
 
     let scene = Scene::new([]);
