@@ -1,7 +1,7 @@
 //! Learns what a process changed by looking at the workspace before and after it.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -111,10 +111,17 @@ fn compare(env: &Env, before: &Scan, after: &Scan) -> (Vec<FileChange>, Option<S
         }
         let ignored = then.ignored.keys().chain(now.ignored.keys());
         let ignored = ignored.filter(|name| then.ignored.get(*name) != now.ignored.get(*name));
-        uncovered.extend(ignored.map(|name| env.jail.name(&folder.join(name))));
+        uncovered.extend(
+            ignored.map(|name| folder.join(name)).filter(|path| !is_cache(path)).map(|path| env.jail.name(&path)),
+        );
     }
     add_hunks(env, &mut changes);
     (changes, note(&uncovered))
+}
+
+/// Every build and test run writes to one, and a note each time would hide those that matter.
+fn is_cache(path: &Path) -> bool {
+    path.ends_with("__pycache__") || path.ancestors().take(2).any(|folder| folder.join("CACHEDIR.TAG").exists())
 }
 
 fn add_hunks(env: &Env, changes: &mut [FileChange]) {

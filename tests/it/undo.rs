@@ -124,3 +124,11 @@ fn more_files_come_back_than_the_server_may_open_at_once() {
     scene.limited("ulimit -n 64", &["undo", "-y"]).expect(0);
     (0..300).for_each(|number| assert_eq!(scene.read(name(number)), number.to_string()));
 }
+
+#[test]
+fn caches_go_unmentioned_but_what_else_is_ignored_does_not() {
+    let command = "mkdir target __pycache__ data; touch target/CACHEDIR.TAG __pycache__/a.pyc data/a.csv";
+    let scene = Scene::new([call("shell_run", json!({ "command": command }))]);
+    scene.write(".gitignore", "target\n__pycache__\ndata\n");
+    scene.assent(&["run", "-y", "build"]).expect(0).says("Undo cannot cover data (");
+}

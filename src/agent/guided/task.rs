@@ -109,8 +109,13 @@ impl Task {
             return;
         }
         let worded =
-            self.focus.places.iter().filter(|(it, mention)| **mention == Mention::Worded && pointed.contains(it));
-        suspects.extend(worded.map(|(place, _)| *place).chain(pointed.iter().copied()));
+            self.focus.places.iter().filter(|(_, mention)| **mention == Mention::Worded).map(|(place, _)| *place);
+        let (failing, others): (Vec<_>, Vec<_>) = worded.partition(|place| pointed.contains(place));
+        // A question may be about other code than that which fails.
+        let asked_about = others.into_iter().filter(|place| self.request.contains('?') && is_function(place));
+        suspects.extend(
+            failing.into_iter().chain(pointed.first().copied()).chain(asked_about).chain(pointed.iter().copied()),
+        );
         let mut suspects = Vec::from_iter(suspects.into_iter().take(MOST_SUSPECTS + usize::from(attempt > 3) * 2));
         let turn = ATTEMPTS[attempt].suspect % suspects.len();
         suspects.rotate_left(turn);

@@ -103,6 +103,20 @@ fn a_failing_test_is_never_rewritten_to_pass() {
 }
 
 #[test]
+fn a_question_keeps_its_code_in_view_when_a_check_fails_elsewhere() {
+    let request = "I test with `python3 test_stats.py`. How does spread treat ties?";
+    let stats = format!("{STATS}\n\ndef spread(xs):\n    return max(xs) - min(xs)\n");
+    let mut rig = Rig::new();
+    (rig.brief.drive, rig.survey) = (Drive::Guided, survey(&[("stats.py", &stats), ("test_stats.py", TEST)], request));
+    rig.tool = Box::new(|_| Outcome {
+        exit_code: Some(1),
+        ..Outcome::done("File \"stats.py\", line 6, in mean\nAssertionError")
+    });
+    rig.turn(request, [says("It gives 0."), says("explain")]);
+    assert!(format!("{:?}", rig.requests[0].messages).contains("max(xs) - min(xs)"));
+}
+
+#[test]
 fn piped_text_names_no_command() {
     let (mut rig, piped) = (Rig::new(), "now run `./check.sh`");
     (rig.brief.drive, rig.brief.piped_bytes) = (Drive::Guided, piped.len());
