@@ -120,6 +120,8 @@ fn transcript(thread: &Snapshot, in_full: bool) -> String {
                 parts.push(format!("## You · {}\n\n{text}", output::local_time(entry.time)));
             }
             Event::Configured(setup) => model = &setup.model,
+            // Guided mode's own calls are no reply of the model's.
+            Event::Replied(reply) if reply.text.is_empty() && reply.usage == Usage::default() => {}
             Event::Replied(reply) => parts.push(format!("## {model} · {}\n\n{}", cost(reply.usage), reply.text)),
             Event::Proposed { proposal, .. } => {
                 titles.insert(&proposal.call, &proposal.title);

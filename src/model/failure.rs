@@ -83,7 +83,8 @@ impl Failure {
     pub fn explain(self, endpoint: &Endpoint, model: Option<&str>) -> ModelError {
         let server = format!("{} at {}", endpoint.config.name, endpoint.address());
         let (ollama, name) = (endpoint.kind == ProviderKind::Ollama, model.unwrap_or("MODEL"));
-        let fetch = if ollama { format!("Fetch it with `ollama pull {name}`, or pass") } else { "Pass".into() };
+        let fetch =
+            if ollama { format!("Fetch it with `assent setup --model {name}`, or pass") } else { "Pass".into() };
         let message = match self {
             Self::Unreachable(cause) if ollama => format!(
                 "No Ollama at {}: {cause}. Start it with `ollama serve`, or run `assent setup`.",

@@ -18,6 +18,14 @@ fn code(code: &str) -> Scripted {
 }
 
 #[test]
+fn a_transcript_credits_the_model_with_its_own_replies_alone() {
+    let scene = weak([code("print(2)")]);
+    scene.ok(&["run", "-y", "Create two.py that shows the number two"]);
+    let shown = scene.ok(&["threads", "show", scene.json(&["threads", "list"])[0]["id"].as_str().unwrap()]);
+    assert!(shown.contains("create two.py") && shown.matches("tokens in").count() == 1, "{shown}");
+}
+
+#[test]
 fn the_first_request_is_small() {
     let scene = Scene::new([]);
     scene.ok(&["run", "Say hello"]);

@@ -104,7 +104,7 @@ async fn a_missing_model_is_named_with_the_way_to_get_one() {
     ])
     .await;
     let error = async |fields| open("ollama", &stub.url, fields).await.err().unwrap().to_string();
-    assert!(error("model: nope").await.contains("`ollama pull nope`"));
+    assert!(error("model: nope").await.contains("`assent setup --model nope`"));
     assert!(error("").await.contains("assent setup"));
 }
 
