@@ -5,6 +5,9 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
 
+/// Below this Jaro-Winkler similarity a name is no slip of the finger for another.
+const LEAST_LIKENESS: f64 = 0.7;
+
 /// A missing or empty file is the default.
 pub fn read_yaml<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
     parse_yaml(&read_or_empty(path)?).with_context(|| format!("Cannot use {}", path.display()))
@@ -33,6 +36,9 @@ fn with_nearest_name(message: &str) -> Option<String> {
     let expected = expected.trim_start_matches("one of ").split(" at line ").next()?;
     let names = expected.split([',', ' ', '`']).filter(|name| !name.is_empty() && *name != "or");
     let likeness = |name: &&str| strsim::jaro_winkler(&unknown.to_lowercase(), &name.to_lowercase());
-    let nearest = names.max_by(|one, other| likeness(one).total_cmp(&likeness(other)))?;
-    Some(format!("unknown {} `{unknown}`. Did you mean `{nearest}`?", if kind == "field" { "key" } else { "value" }))
+    let hint = match names.clone().max_by(|one, other| likeness(one).total_cmp(&likeness(other)))? {
+        nearest if likeness(&nearest) >= LEAST_LIKENESS => format!("Did you mean `{nearest}`?"),
+        _ => format!("It can be: {}", Vec::from_iter(names).join(", ")),
+    };
+    Some(format!("unknown {} `{unknown}`. {hint}", if kind == "field" { "key" } else { "value" }))
 }

@@ -41,3 +41,10 @@ fn init_writes_an_example_whose_every_setting_is_real() {
     scene.configure(&example.lines().filter_map(|line| line.strip_prefix("# ")).collect::<Vec<_>>().join("\n"));
     assert_ne!(scene.json(&["config", "show"]), defaults);
 }
+
+#[test]
+fn a_key_like_no_other_gets_the_list_and_no_guess() {
+    let scene = Scene::new([]);
+    scene.configure("embedding: {provider: ollama}");
+    scene.assent(&["config", "show"]).expect(1).says("unknown key `provider`. It can be: model, ");
+}
