@@ -263,13 +263,14 @@ impl Records {
     /// Leaves out those whose items have gone meanwhile.
     pub(super) fn keep_vectors(&self, shelf: Shelf, model: u64, vectors: &[(u64, Vector)]) -> Result<()> {
         let _alone = self.writing.lock();
-        let mut batch = sled::Batch::default();
+        // Not as a batch, which sled applies in random order, leaving pages that are slow to read back.
         for (number, vector) in vectors {
             let place = shelf.place(*number);
             if self.tree.contains_key(key(ITEM, &[&place]))? {
-                batch.insert(key(VECTOR, &[&place]), [&model.to_be_bytes(), vector.as_bytes()].concat());
+                let value = [&model.to_be_bytes(), vector.as_bytes()].concat();
+                self.tree.write(|tree| tree.insert(key(VECTOR, &[&place]), value))?;
             }
         }
-        self.tree.commit(batch)
+        self.tree.flush()
     }
 }

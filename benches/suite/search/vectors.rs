@@ -15,7 +15,7 @@ const CHUNKS: usize = 1024;
 const VECTORS: usize = 100_000;
 const QUERIES: usize = 300;
 
-/// `$ASSENT_BENCH_PYTHON` names a Python with `onnxruntime` and `tokenizers`.
+/// `$ASSENT_BENCH_PYTHON` names a Python with `onnxruntime` and `tokenizers<1`.
 pub fn embedding() -> Result<()> {
     let ((runtime, embedder, settings), sources) = (embedder()?, sources()?);
     let cut = |(path, text): &(String, String)| passages(path, text, None, Size { longest: 256, overlap: 32 });
