@@ -95,8 +95,11 @@ pub fn gist(survey: &Survey, output: &str) -> String {
     };
     let failing = pointed(survey, output).into_iter().filter(in_test).map(|at| line_of(survey, at).trim());
     let failing = failing.filter(|line| line.contains(|c: char| c.is_ascii_digit() || "\"'[".contains(c))).take(1);
+    // pytest marks the lines that say what went wrong.
+    let marked = output.lines().filter_map(|line| line.strip_prefix("E   "));
+    let said = if marked.clone().next().is_some() { Vec::from_iter(marked) } else { output.lines().collect() };
     let lines: IndexSet<&str> =
-        failing.chain(output.lines().map(str::trim).filter(|line| !NOISE.is_match(line))).collect();
+        failing.chain(said.into_iter().map(str::trim).filter(|line| !NOISE.is_match(line))).collect();
     clip(&Vec::from_iter(lines).join("\n"), GIST_BYTES).into()
 }
 

@@ -34,6 +34,7 @@ use crate::protocol::{Ending, Entry, Mode, Outcome, Reply, ToolCall};
 
 /// A shell's status for a program that is not there.
 const NOT_FOUND: i32 = 127;
+const FAILS_ALREADY: &str = "The check already fails, over other code.";
 
 #[derive(Debug, Default)]
 enum Phase {
@@ -135,15 +136,15 @@ impl Guided {
                 if self.agreed_check(turn).is_none()
                     && !self.task.failure.as_ref().is_some_and(|it| failure::is_about(&self.task.survey, it)) =>
             {
-                (self.task.check, self.task.failure) = (None, None);
-                self.task.aim(0);
-                self.settle(turn, result)
+                self.without_check(turn, result)
+            }
+            Phase::Tracing(Some(result)) if self.task.named_command().is_none() && self.task.fails_elsewhere() => {
+                [vec![notice(FAILS_ALREADY)], self.without_check(turn, result)].concat()
             }
             Phase::Tracing(Some(Ok(change))) => {
                 if self.task.named_command().is_none() && !self.task.concerns(&change) {
                     (self.task.check, self.task.failure) = (None, None);
-                    return [vec![notice("The check already fails, over other code.")], self.write(turn, change)]
-                        .concat();
+                    return [vec![notice(FAILS_ALREADY)], self.write(turn, change)].concat();
                 }
                 let suspects: Vec<_> =
                     self.task.suspects().iter().map(|it| self.task.survey.item(*it).name.clone()).collect();
@@ -166,6 +167,12 @@ impl Guided {
                 }
             }
         }
+    }
+
+    fn without_check(&mut self, turn: Turn, result: Result<Change, Miss>) -> Vec<Effect> {
+        (self.task.check, self.task.failure) = (None, None);
+        self.task.aim(0);
+        self.settle(turn, result)
     }
 
     fn try_check(&mut self, turn: Turn, command: String, waiting: Option<Result<Change, Miss>>) -> Vec<Effect> {

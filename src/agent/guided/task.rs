@@ -239,6 +239,18 @@ impl Task {
         change.files.keys().any(|path| Source::new(path, "").is_test_file())
     }
 
+    /// Whether the request names files, and the failure lies in none of them.
+    pub fn fails_elsewhere(&self) -> bool {
+        let (named, suspects) = (self.survey.named_in(&self.request), self.suspects());
+        let is_clear = |file: &usize| {
+            let source = &self.survey.sources[*file];
+            let is_blamed = self.failure.as_ref().is_some_and(|output| output.contains(&source.path));
+            let may_be_cause = suspects.is_empty() || suspects.iter().any(|place| place.source == *file);
+            !(is_blamed || source.is_test_file() || source.language.is_some() && may_be_cause)
+        };
+        !named.is_empty() && named.iter().all(is_clear)
+    }
+
     /// Whether a failure of the project's own check is what the request and its first `change` are about.
     pub fn concerns(&self, change: &Change) -> bool {
         let output = self.failure.as_deref().unwrap_or_default();

@@ -117,6 +117,30 @@ fn a_question_keeps_its_code_in_view_when_a_check_fails_elsewhere() {
 }
 
 #[test]
+fn a_test_that_already_fails_does_not_take_over_a_request_about_another_file() {
+    let request = "say in notes.txt that ties count";
+    let mut rig = Rig::new();
+    let files = [("stats.py", STATS), ("test_stats.py", TEST), ("notes.txt", "Notes\n")];
+    (rig.brief.drive, rig.survey) = (Drive::Guided, survey(&files, request));
+    rig.tool = Box::new(|call| match call.name.as_str() {
+        "shell_run" => {
+            Outcome { exit_code: Some(1), ..Outcome::done("File \"stats.py\", line 6, in mean\nAssertionError") }
+        }
+        _ => Outcome::done(""),
+    });
+    assert_eq!(rig.turn(request, [says("```txt\nNotes\nTies count.\n```")]), Ending::Done);
+    let last = rig.batches.last().unwrap()[0].arguments.to_string();
+    assert!(last.contains("notes.txt") && last.contains("Ties count."), "{last}");
+}
+
+#[test]
+fn the_gist_of_pytest_is_its_assertion() {
+    let output = "....F..  [100%]\n=== FAILURES ===\n>       assert dash(a) == b\nE       AssertionError: 'a_b' == 'a-b'\n\
+                  E         ?  ^\n1 failed, 6 passed";
+    assert_eq!(super::failure::gist(&Survey::default(), output), "AssertionError: 'a_b' == 'a-b'");
+}
+
+#[test]
 fn piped_text_names_no_command() {
     let (mut rig, piped) = (Rig::new(), "now run `./check.sh`");
     (rig.brief.drive, rig.brief.piped_bytes) = (Drive::Guided, piped.len());
