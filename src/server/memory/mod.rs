@@ -61,6 +61,10 @@ fn takes_part(turn: &Turn) -> bool {
     is_on(&turn.settings) && !turn.thread.ephemeral
 }
 
+fn recalls(turn: &Turn) -> bool {
+    takes_part(turn) && turn.settings.config.memory.recall_tokens > 0
+}
+
 /// What the model can still read of all that was recalled in this thread.
 fn told(entries: &[Entry]) -> String {
     let compacted = entries.iter().rev().find_map(|entry| match entry.event {
@@ -89,8 +93,7 @@ impl Service for Memory {
 
     async fn attachments(&self, turn: &Turn, prompt: &str) -> Result<Vec<Attachment>> {
         let (server, settings) = (&turn.server, &turn.settings);
-        let tokens = settings.config.memory.recall_tokens;
-        if !takes_part(turn) || tokens == 0 {
+        if !recalls(turn) {
             return Ok(Vec::new());
         }
         let records = &bank(server)?.records;
@@ -107,7 +110,7 @@ impl Service for Memory {
             let hits = finder.search(shelf, prompt, most, move |item| item.thread != thread && audience.may_see(item));
             items.extend(recall::relevant(hits.await?, prompt));
         }
-        let tokens = tokens.min(model.info().window / 8) as usize;
+        let tokens = settings.config.memory.recall_tokens.min(model.info().window / 8) as usize;
         Ok(recall::attachments(items, &turn.thread.with_entries(told), tokens, &audience.subjects))
     }
 
@@ -121,7 +124,7 @@ impl Service for Memory {
     fn turn_began(&self, turn: &Turn) {
         self.worker.give_way();
         // Loading the embedder takes longer than all else that comes before the recall.
-        if takes_part(turn) && has_facts(&turn.server) {
+        if recalls(turn) && has_facts(&turn.server) {
             turn.server.knowledge.embedders.present(&turn.settings).iter().flatten().for_each(Embedder::preload);
         }
     }
