@@ -8,6 +8,11 @@ pub fn read(path: &Path) -> std::io::Result<String> {
     Ok(decode(&crate::files::read_whole(path)?).into_owned())
 }
 
+/// A file that is not there is empty.
+pub fn read_or_empty(path: &Path) -> anyhow::Result<String> {
+    Ok(decode(&crate::files::read(path)?.unwrap_or_default()).into_owned())
+}
+
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }

@@ -40,15 +40,12 @@ fn memory() {
     row("`memory import` of 100,000 facts", ms(timed(|| scene.ok(&["memory", "import", "facts.jsonl"]))));
     time_each(&scene, "100,000 facts", &each);
     time_cold_run(&scene, "100,000 facts");
-    let mut number = 0;
-    let mut once = |arguments: &dyn Fn(u64) -> Vec<String>| {
-        number += 1;
-        timed(|| scene.ok(&Vec::from_iter(arguments(number).iter().map(String::as_str))))
-    };
-    let add = |number| vec!["memory".into(), "add".into(), large::sentence(number << 20, 12)];
-    row("`memory add`, 100,000 facts", ms(median(5, || once(&add))));
-    let forget = |number| ["memory", "forget", "--force", &format!("fact-{number}")].map(String::from).into();
-    row("`memory forget`, 100,000 facts", ms(median(5, || once(&forget))));
+    let mut numbers = 1..;
+    let mut next = || numbers.next().unwrap_or(0);
+    let add = |text: String| timed(|| scene.ok(&["memory", "add", &text]));
+    row("`memory add`, 100,000 facts", ms(median(5, || add(large::sentence(next() << 20, 12)))));
+    let forget = |id: String| timed(|| scene.ok(&["memory", "forget", "--force", &id]));
+    row("`memory forget`, 100,000 facts", ms(median(5, || forget(format!("fact-{}", next())))));
     row("The next `memory search`", ms(timed(|| scene.ok(&["memory", "search", "bees"]))));
 }
 

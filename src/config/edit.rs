@@ -6,8 +6,8 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use yaml_edit::{YamlFile, YamlNode};
 
-use super::yaml::read_or_empty;
 use super::{Config, parse_yaml};
+use crate::text::read_or_empty;
 
 /// Sets the value at `keys`, making what is missing on the way. In a list, a key is the `name` of an item
 /// or an index; one past the end adds an item. The file is written only if it is then a valid configuration.

@@ -1,5 +1,6 @@
 //! Reads YAML, with errors that name the line and the nearest real key.
 
+use crate::text::read_or_empty;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
@@ -11,10 +12,6 @@ const LEAST_LIKENESS: f64 = 0.7;
 /// A missing or empty file is the default.
 pub fn read_yaml<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
     parse_yaml(&read_or_empty(path)?).with_context(|| format!("Cannot use {}", path.display()))
-}
-
-pub(super) fn read_or_empty(path: &Path) -> Result<String> {
-    Ok(crate::text::decode(&crate::files::read(path)?.unwrap_or_default()).into_owned())
 }
 
 pub fn parse_yaml<T: DeserializeOwned + Default>(text: &str) -> Result<T> {

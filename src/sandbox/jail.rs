@@ -16,7 +16,6 @@ use super::secrets::{IN_HOME, is_secret_folder, is_secret_name};
 use crate::config::Settings;
 use crate::files::MAX_FILE_BYTES;
 
-/// The largest file that is read whole, and so the largest that can be changed.
 const MAX_LINKS: usize = 40;
 
 /// The sandbox does not allow it, whoever approves.

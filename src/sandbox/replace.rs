@@ -24,7 +24,7 @@ pub struct Replacement<'a> {
 struct Draft<'a> {
     jail: &'a Jail,
     file: &'a Path,
-    /// `None` once it is in place.
+    /// `None` for a file that is to be removed, and once it is in place.
     name: Option<String>,
 }
 

@@ -12,8 +12,7 @@ use self::{outcomes::failure, passage::Passage};
 use super::Turn;
 use crate::config::Settings;
 use crate::policy::Rule;
-use crate::protocol::Setup;
-use crate::protocol::{Event, Live, Outcome, Ruling, ToolCall};
+use crate::protocol::{Event, Live, Outcome, Ruling, Setup, ToolCall};
 use crate::sandbox::Jail;
 use crate::tools::{Env, Toolbox};
 

@@ -1,7 +1,7 @@
 //! An HNSW graph, kept on disk so that `hnsw_rs` never reads a damaged one: it would end the process.
 
 use std::collections::{HashMap, HashSet};
-use std::fs::{self};
+use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, ensure};

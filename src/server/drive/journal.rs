@@ -3,8 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use crate::protocol::Setup;
-use crate::protocol::{Drive, Entry, Event, Live, Outcome, ToolCall};
+use crate::protocol::{Drive, Entry, Event, Live, Outcome, Setup, ToolCall};
 use crate::server::Thread;
 
 pub enum Journal<'a> {

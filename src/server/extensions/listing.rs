@@ -10,8 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::policy::Approved;
-use crate::protocol::Setup;
-use crate::protocol::{Outcome, ToolSpec};
+use crate::protocol::{Outcome, Setup, ToolSpec};
 use crate::server::{Server, Turn};
 use crate::tools::{Env, Prepared, Tool};
 use crate::{skills, web};

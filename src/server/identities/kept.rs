@@ -1,6 +1,6 @@
 //! What an identity keeps between threads, its notes and its tasks, and the tools that change them by a diff.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -58,14 +58,14 @@ pub fn attachments(turn: &Turn) -> Result<Vec<Attachment>> {
     let name = &turn.settings.identity.name;
     let mut told = Vec::new();
     if let Some(file) = notes_file(turn) {
-        let text = match read_text(&file)?.trim() {
+        let text = match text::read_or_empty(&file)?.trim() {
             "" => format!("The notes of {name} are empty."),
             notes => format!("The notes of {name}:\n{notes}"),
         };
         told.push(Attachment { label: format!("{name}'s notes"), text, ..Attachment::default() });
     }
     if let Some(file) = tasks_file(turn) {
-        let open = tasks::agenda(&read_text(&file)?, today(), false);
+        let open = tasks::agenda(&text::read_or_empty(&file)?, today(), false);
         let mut text = format!("It is {}. Open tasks: {}.", today().strftime("%A %F"), open.len());
         text.extend(open.iter().take(MOST_TASKS_TOLD).map(|task| format!("\n{task}")));
         told.push(Attachment { label: format!("{name}'s tasks"), text, ..Attachment::default() });
@@ -141,7 +141,7 @@ impl Tool for Keeper {
                 _ => return Ok(Outcome::new(Status::Rejected, "The user dropped this change.")),
             }
         }
-        let now = read_text(&self.file)?;
+        let now = text::read_or_empty(&self.file)?;
         Ok(Outcome::done(match self.verb {
             Verb::WriteNotes if approved.review().hunks.is_empty() => "The notes are saved.".into(),
             Verb::WriteNotes => format!("The user edited the notes, which now read:\n{now}"),
@@ -153,8 +153,4 @@ impl Tool for Keeper {
 
 fn today() -> Date {
     jiff::ZonedDateTime::now().date()
-}
-
-fn read_text(file: &Path) -> Result<String> {
-    Ok(text::decode(&files::read(file)?.unwrap_or_default()).into_owned())
 }

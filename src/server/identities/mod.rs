@@ -14,8 +14,7 @@ use async_trait::async_trait;
 use self::delegate::Delegate;
 use super::{Answer, Asked, Job, Service, Turn, drive};
 use crate::config::{Identity, IdentityLibrary, Settings};
-use crate::protocol::Setup;
-use crate::protocol::{Ending, Entry, Event, IdentityRequest};
+use crate::protocol::{Ending, Entry, Event, IdentityRequest, Setup};
 use crate::tools::Toolbox;
 
 #[derive(Default)]
